@@ -1,0 +1,1 @@
+"""Bellpull: one call in, and each person is told once."""

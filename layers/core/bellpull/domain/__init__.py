@@ -1,0 +1,1 @@
+"""Pure rules and values. Nothing here does I/O."""

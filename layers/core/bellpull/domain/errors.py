@@ -1,0 +1,31 @@
+"""Errors that a person is meant to read."""
+
+
+class Refused(Exception):
+    """A request that we will not carry out. `code` is stable; `detail` names the field and the cure."""
+
+    def __init__(self, code: str, detail: str, status: int = 422) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.status = status
+
+
+class ProjectError(Exception):
+    """A fault in bellpull.toml or a template. The message names the file, and the key or line."""
+
+
+class Unrenderable(Exception):
+    """One person's text cannot be made. The message is shown in the delivery log, so it holds no data."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class Busy(Exception):
+    """Another worker holds what this job needs. The job is tried again, and that is no failure."""
+
+    def __init__(self, wait: float = 2) -> None:
+        super().__init__(wait)
+        self.wait = wait

@@ -1,0 +1,25 @@
+"""Ids are derived from what they name, so a repeat arrives at the same one."""
+
+import hashlib
+import re
+
+NOTIFICATION_ID = re.compile(r"ntf_[0-9a-f]{26}")
+MAX_COLLAPSE_ID = 64  # APNs' limit, in bytes
+
+
+def fingerprint(*parts: object, length: int = 26) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:length]
+
+
+def notification_id(*parts: object) -> str:
+    return "ntf_" + fingerprint(*parts)
+
+
+def device_id(push_token: str) -> str:
+    return "dev_" + fingerprint(push_token, length=24)
+
+
+def collapse_id(key: str) -> str:
+    """The key itself where APNs' header can carry it."""
+    fits = len(key) <= MAX_COLLAPSE_ID and key.isascii() and key.isprintable() and key == key.strip()
+    return key if fits else fingerprint(key, length=40)

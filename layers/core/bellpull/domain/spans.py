@@ -1,0 +1,34 @@
+"""Lengths of time, in seconds, and how people write them."""
+
+import re
+
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+YEAR = 366 * DAY
+
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_PART = r"([0-9]{1,9}) ?([smhdw]) ?"
+
+
+def parse_span(written: object) -> int:
+    """Seconds in "90s", "10m", "1h30m", "3d" or a whole number of seconds."""
+    seconds = 0
+    if isinstance(written, int) and not isinstance(written, bool):
+        seconds = written
+    elif isinstance(written, str) and re.fullmatch(f"(?:{_PART}){{1,5}}", text := written.strip().lower()):
+        seconds = sum(int(count) * _UNITS[unit] for count, unit in re.findall(_PART, text))
+    if not 0 < seconds <= YEAR:
+        raise ValueError('must be a span from a second to a year, such as "90s", "10m", "2h" or "3d"')
+    return seconds
+
+
+def parse_digest(written: object) -> str:
+    """A digest setting in its one spelling: none, hourly, daily or a span."""
+    text = written.strip().lower() if isinstance(written, str) else ""
+    if text not in ("none", "hourly", "daily"):
+        try:
+            parse_span(text)
+        except ValueError:
+            raise ValueError('must be "none", "hourly", "daily" or a span such as "5m"') from None
+    return text

@@ -1,0 +1,50 @@
+"""The words that the code, the API and the docs share."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from bellpull.domain.spans import DAY, MINUTE
+
+Channel = Literal["push", "email", "sms", "inbox", "slack"]
+Priority = Literal["high", "normal", "low"]
+Kind = Literal["security", "transactional", "social", "marketing"]
+Platform = Literal["apns", "fcm"]
+Scope = Literal["send", "broadcast", "read", "users", "admin"]
+Status = Literal[
+    "delayed",
+    "digested",
+    "queued",
+    "sending",
+    "retrying",
+    "unconfirmed",
+    "sent",
+    "delivered",
+    "opened",
+    "suppressed",
+    "no_target",
+    "failed",
+]
+NotificationStatus = Literal["queued", "scheduled", "in_progress", "halted", "done", "cancelled"]
+
+CHANNELS: tuple[Channel, ...] = get_args(Channel)
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+UNFINISHED: frozenset[Status] = frozenset({"delayed", "queued", "sending", "retrying", "unconfirmed"})
+ACCEPTED: frozenset[Status] = frozenset({"sent", "delivered", "opened"})
+
+
+@dataclass(frozen=True, slots=True)
+class KindRules:
+    priority: Priority
+    expires_in: float
+    one_click: bool
+
+
+KINDS: dict[Kind, KindRules] = {
+    "security": KindRules("high", 15 * MINUTE, one_click=False),
+    "transactional": KindRules("normal", 3 * DAY, one_click=False),
+    "social": KindRules("normal", 3 * DAY, one_click=True),
+    "marketing": KindRules("low", 3 * DAY, one_click=True),
+}

@@ -1,0 +1,282 @@
+"""Tables, queues, lanes, functions, triggers, grants and metrics, declared once.
+
+The stack, the local service and the dashboard are all derived from here.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bellpull.domain.terms import PRIORITIES, Channel, Priority
+
+FORMAT = 1
+"""The version that every stored item and queue message carries."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Every table has the text key `pk`, and drops items by the number `ttl`."""
+
+    name: str
+    sorted: bool = True  # has the text sort key `sk`
+    stream: Literal["NEW_IMAGE", "NEW_AND_OLD_IMAGES"] | None = None
+    local_index: str | None = None  # keys only, sorted by the number attribute of the same name
+
+
+NOTIFICATIONS = Table("notifications", sorted=False, stream="NEW_IMAGE")
+PEOPLE = Table("people", sorted=False)
+DELIVERIES = Table("deliveries", stream="NEW_AND_OLD_IMAGES")
+INBOX = Table("inbox", local_index="unread")  # local, so that the badge can be read consistently
+TIMERS = Table("timers")
+STATE = Table("state")
+TABLES = (NOTIFICATIONS, PEOPLE, DELIVERIES, INBOX, TIMERS, STATE)
+
+TIMER_SHARDS = 16
+"""Each takes 1,000 writes a second. May grow but never shrink: no sweep would visit the lost shards."""
+
+WORKER_TIMEOUT = 60
+"""Seconds. Leases last a little longer, so that a lapsed lease means a dead worker."""
+LEASE = WORKER_TIMEOUT + 5
+MAX_RECEIVES = 1000
+"""SQS's most, since waiting out an outage uses up receives. Consumers give up on a broken job far sooner."""
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    stem: str
+    fifo: bool = False
+    alarm_age: int = 300  # seconds that its oldest message may wait
+    visibility: int = 2 * WORKER_TIMEOUT
+
+    @property
+    def name(self) -> str:
+        return self.stem + (".fifo" if self.fifo else "")
+
+    @property
+    def dead_letters(self) -> "Queue":
+        return Queue(f"{self.stem}-dead", self.fifo)
+
+
+DUE = Queue("due", alarm_age=1200)  # its messages are delayed by up to 15 minutes
+FAN_OUT = Queue("fan-out", alarm_age=1800)
+RECEIPTS = Queue("receipts")
+WEBHOOKS = Queue("webhooks", alarm_age=3600)
+
+_LANE_ALARM_AGE: dict[Priority, int] = {"high": 60, "normal": 900, "low": 3600}
+
+
+def lane(channel: Channel, priority: Priority) -> Queue:
+    return Queue(f"{channel}-{priority}", fifo=True, alarm_age=_LANE_ALARM_AGE[priority])
+
+
+WEBHOOK_TOPIC = "receipts"
+"""SNS posts these to the webhook, and what it cannot hand over falls into the receipts queue."""
+QUEUE_TOPIC = "receipts-bulk"
+"""SNS puts these straight on the receipts queue, in its JSON envelope."""
+WEBHOOK_PATH = "/v1/webhooks/sns"
+
+DIRECT_SET = "direct"
+"""The SES and SMS configuration set of ordinary sends: SES's Send goes to QUEUE_TOPIC, all else to
+WEBHOOK_TOPIC."""
+BROADCAST_SET = "broadcast"
+"""The SES configuration set of broadcasts: every event goes to QUEUE_TOPIC."""
+
+SIGNING_SECRET = "signing"
+"""Keys for links and user tokens, one a line. The last signs, and all verify."""
+SLACK_SECRET = "slack"
+WEBHOOK_SECRET = "webhooks"
+
+
+@dataclass(frozen=True, slots=True)
+class HttpTrigger:
+    route: str  # an API Gateway route key
+
+
+@dataclass(frozen=True, slots=True)
+class StreamTrigger:
+    name: str
+    table: Table
+    pattern: Mapping[str, Any]  # a Lambda event filter
+    batch: int = 100
+
+
+@dataclass(frozen=True, slots=True)
+class QueueTrigger:
+    queue: Queue
+    concurrency: int
+    batch: int = 10
+    window: int = 0  # seconds to gather a batch
+
+
+@dataclass(frozen=True, slots=True)
+class MinuteTrigger:
+    pass
+
+
+Trigger = HttpTrigger | StreamTrigger | QueueTrigger | MinuteTrigger
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    folder: str  # under functions/; its handler.py has `handler`
+    triggers: tuple[Trigger, ...]
+    tables: Mapping[Table, str] = field(default_factory=dict)  # DynamoDB actions, separated by spaces
+    sends_to: tuple[Queue, ...] = ()  # besides the dead-letter queues of its own triggers
+    measures: tuple[Queue, ...] = ()  # reads their depth
+    secrets: tuple[str, ...] = ()
+    provider_channel: Channel | None = None  # may call that channel's providers
+    reads_push_endpoints: bool = False
+    memory: int = 512
+    timeout: int = WORKER_TIMEOUT
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What a project's configuration decides about its deployment."""
+
+    rates: Mapping[Channel, float]  # the channels that have lanes, each with its fastest provider's rate
+    webhooks: bool = False
+    fan_out_concurrency: int = 10
+
+
+def lanes(shape: Shape) -> tuple[Queue, ...]:
+    return tuple(lane(channel, priority) for channel in shape.rates for priority in PRIORITIES)
+
+
+def queues(shape: Shape) -> tuple[Queue, ...]:
+    """Each has a dead-letter queue too."""
+    return (*lanes(shape), DUE, FAN_OUT, RECEIPTS, *([WEBHOOKS] if shape.webhooks else []))
+
+
+def lane_concurrency(rate: float) -> int:
+    """A worker sends about a hundred messages a second. SQS triggers take from 2 to 1,000 workers."""
+    return min(max(math.ceil(rate / 100), 2), 1000)
+
+
+def _accepted(reader: str) -> StreamTrigger:
+    pattern = {"eventName": ["INSERT"], "dynamodb": {"NewImage": {"reader": {"S": [reader]}}}}
+    return StreamTrigger(reader, NOTIFICATIONS, pattern)
+
+
+_READ = "GetItem BatchGetItem"
+_CHANGE = f"{_READ} PutItem"
+_ROUTING = {
+    NOTIFICATIONS: _CHANGE,
+    PEOPLE: "BatchGetItem",
+    DELIVERIES: f"{_CHANGE} BatchWriteItem",
+    INBOX: f"{_CHANGE} BatchWriteItem",
+    TIMERS: "BatchWriteItem",
+    STATE: f"{_CHANGE} BatchWriteItem",
+}
+_TRACKING = {PEOPLE: _CHANGE, DELIVERIES: f"{_CHANGE} UpdateItem Query", STATE: _CHANGE}
+
+
+def functions(shape: Shape) -> tuple[Function, ...]:
+    every_lane = lanes(shape)
+    onward = (*every_lane, DUE, FAN_OUT)
+    declared = [
+        Function(
+            "api",
+            "api",
+            (HttpTrigger("$default"),),
+            {
+                NOTIFICATIONS: _CHANGE,
+                PEOPLE: _CHANGE,
+                DELIVERIES: f"{_CHANGE} UpdateItem Query",
+                INBOX: f"{_CHANGE} UpdateItem Query BatchWriteItem",
+                STATE: f"{_CHANGE} Query BatchWriteItem",
+            },
+            sends_to=(DUE, FAN_OUT),
+            secrets=(SIGNING_SECRET,),
+            memory=1024,
+            timeout=29,
+        ),
+        Function(
+            "webhook",
+            "webhook",
+            (HttpTrigger(f"POST {WEBHOOK_PATH}"),),
+            _TRACKING,
+            sends_to=(DUE, FAN_OUT),
+            reads_push_endpoints=True,
+            timeout=14,  # SNS waits 15 seconds for a reply
+        ),
+        Function("router", "router", (_accepted("urgent"), _accepted("rest")), _ROUTING, onward, memory=1024),
+        Function(
+            "fan-out",
+            "fan_out",
+            (QueueTrigger(FAN_OUT, shape.fan_out_concurrency, batch=2),),
+            {**_ROUTING, PEOPLE: "BatchGetItem Scan", STATE: f"{_ROUTING[STATE]} Query"},
+            onward,
+            measures=every_lane,
+            memory=1024,
+        ),
+        Function("tick", "tick", (MinuteTrigger(),), {TIMERS: "Query"}, (DUE,), memory=256),
+        Function(
+            "due",
+            "due",
+            (QueueTrigger(DUE, 2 * shape.fan_out_concurrency),),
+            {**_ROUTING, **{table: f"{_ROUTING[table]} Query" for table in (DELIVERIES, INBOX, TIMERS, STATE)}},
+            onward,
+            memory=1024,
+        ),
+        Function(
+            "receipts",
+            "receipts",
+            (QueueTrigger(RECEIPTS, lane_concurrency(shape.rates.get("email", 0)), batch=100, window=1),),
+            _TRACKING,
+            sends_to=(DUE, FAN_OUT),
+            reads_push_endpoints=True,
+        ),
+    ]
+    for channel, rate in shape.rates.items():
+        declared.append(
+            Function(
+                f"send-{channel}",
+                "sender",
+                tuple(QueueTrigger(lane(channel, each), lane_concurrency(rate)) for each in PRIORITIES),
+                {
+                    NOTIFICATIONS: _CHANGE,
+                    PEOPLE: _CHANGE if channel == "push" else "BatchGetItem",
+                    DELIVERIES: f"{_CHANGE} BatchWriteItem",
+                    TIMERS: "BatchWriteItem",
+                    STATE: f"{_CHANGE} UpdateItem",
+                },
+                sends_to=(DUE, FAN_OUT),
+                secrets=(SIGNING_SECRET, SLACK_SECRET) if channel == "slack" else (SIGNING_SECRET,),
+                provider_channel=channel,
+            )
+        )
+    if shape.webhooks:
+        changes = StreamTrigger("changes", DELIVERIES, {"eventName": ["INSERT", "MODIFY"]})
+        declared += [
+            Function("status-feed", "status_feed", (changes,), sends_to=(WEBHOOKS,)),
+            Function("status-post", "status_post", (QueueTrigger(WEBHOOKS, 5),), secrets=(WEBHOOK_SECRET,)),
+        ]
+    return tuple(declared)
+
+
+NAMESPACE = "Bellpull"
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """Every metric also has the dimension `service`, whose value is the deployment's prefix."""
+
+    name: str
+    unit: Literal["Count", "Seconds"] = "Count"
+    dimensions: tuple[str, ...] = ()
+
+
+FAN_OUT_LAG = Metric("FanOutLag", "Seconds")  # from a broadcast's start to a chunk's routing
+DELIVERY_LAG = Metric("DeliveryLag", "Seconds", ("priority",))  # from free to go, to sent
+SENT = Metric("Sent", dimensions=("channel",))
+FAILED = Metric("Failed", dimensions=("channel",))
+RETRIED = Metric("Retried", dimensions=("channel",))
+THROTTLED = Metric("Throttled", dimensions=("channel",))
+SUPPRESSED = Metric("Suppressed", dimensions=("reason",))
+BOUNCED = Metric("Bounced")
+COMPLAINED = Metric("Complained")
+SMS_SEGMENTS = Metric("SmsSegments")
+TICKS = Metric("Ticks")

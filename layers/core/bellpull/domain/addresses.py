@@ -1,0 +1,154 @@
+"""Email addresses, phone numbers and push tokens, each in one spelling.
+
+No error here quotes its input, since errors reach logs. The libraries load on first use.
+"""
+
+import re
+import unicodedata
+
+from bellpull.domain.terms import Platform
+
+_EMAIL = 'must be an email address, such as "ada@example.com"'
+_PHONE = 'must be a phone number with its country code, such as "+1 202 555 0123"'
+_MAILBOX = 'must be one sender, such as "Acme <no-reply@example.com>"'
+
+_LONGEST_WRITTEN = 1000
+_LONGEST_TOKEN = 4096
+_WIDE = {"＋": "+", "（": "(", "）": ")"}
+_NAMED = re.compile(r'("(?:[^"\\]|\\.)*"\s*|[^<>]*)<([^<>]*)>')
+# North America's area codes; the rest (555, N11, N9X) are never given to any country.
+_ASSIGNABLE_AREA = re.compile(r"(?!555|.11)[2-9][0-8][0-9]")
+
+
+def _visible(written: str) -> str:
+    """Without the bidi marks and zero-width characters that come along with a copy and paste."""
+    return "".join(char for char in written if unicodedata.category(char) != "Cf").strip()
+
+
+def parse_email(written: str) -> str:
+    """Lower case with a punycode domain, as SES takes it."""
+    from email_validator import EmailNotValidError, validate_email
+
+    if len(written) > _LONGEST_WRITTEN:
+        raise ValueError(_EMAIL)
+    address = unicodedata.normalize("NFKC", _visible(written))
+    if named := _NAMED.fullmatch(address):
+        name, address = named[1].strip(), named[2].strip()
+        if "@" in name and not name.startswith('"') and name.lower() != address.lower():
+            raise ValueError(f"{_EMAIL}, and only one")
+    if address.lower().startswith("mailto:"):
+        address = address[len("mailto:") :].partition("?")[0].strip()
+    if not address.rpartition("@")[0].isascii():
+        raise ValueError(f"{_EMAIL}, with only ASCII before the @")
+    try:
+        parsed = validate_email(
+            address, allow_smtputf8=False, check_deliverability=False, test_environment=True
+        )
+    except EmailNotValidError:
+        raise ValueError(_EMAIL) from None
+    # `test_environment` admits .test, but also stops asking for a top-level domain.
+    if not re.search(r"\.[a-z][a-z0-9-]+$", parsed.ascii_domain):
+        raise ValueError(_EMAIL)
+    return f"{parsed.local_part.lower()}@{parsed.ascii_domain}"
+
+
+def parse_phone(written: str) -> str:
+    """E.164. A number need only have a possible length: ranges open faster than any table follows."""
+    import phonenumbers
+
+    if len(written) > _LONGEST_WRITTEN:
+        raise ValueError(_PHONE)
+    # Spreadsheets keep a leading + by an apostrophe before it.
+    text = _visible(written).lower().removeprefix("'").removeprefix("tel:")
+    text = "".join(
+        str(int(char)) if char.isdecimal() else _WIDE.get(char, char)
+        for char in text
+        if not (char.isspace() or char in "./−ー．" or unicodedata.category(char) == "Pd")
+    )
+    found = re.fullmatch(r"\(?(?:\+|00)([1-9][0-9()]{4,24})", text)
+    if not found:
+        raise ValueError(_PHONE)
+    try:
+        # The 0 of "(0)" is left out from abroad, but for the few countries, such as Italy, that dial it.
+        number = phonenumbers.parse("+" + found[1].replace("(0)", ""))
+        if "(0)" in text:
+            number = max(number, phonenumbers.parse("+" + found[1]), key=phonenumbers.is_valid_number)
+    except phonenumbers.NumberParseException:
+        raise ValueError(_PHONE) from None
+    e164 = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+    whole = phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
+    if not whole or len(e164) > 16:
+        raise ValueError(f"{_PHONE}; this one has too few or too many digits")
+    return e164
+
+
+def parse_address(written: str) -> str:
+    """An email address or a phone number."""
+    try:
+        return parse_email(written) if "@" in written or "＠" in written else parse_phone(written)
+    except ValueError:
+        raise ValueError(f"{_EMAIL}, or {_PHONE.removeprefix('must be ')}") from None
+
+
+def parse_push_token(platform: Platform, written: str) -> str:
+    token = _visible(written[: _LONGEST_TOKEN * 2])
+    if platform == "apns":
+        # iOS has printed tokens as "<740f4707 bebcf74f …>", and apps still send them so.
+        bare = "".join(token.removeprefix("<").removesuffix(">").split())
+        if re.fullmatch(r"(?:[0-9A-Fa-f]{2}){4,}", bare):
+            token = bare.lower()
+    if len(written) > _LONGEST_TOKEN or not re.fullmatch(r"[!-~]+", token):
+        raise ValueError(
+            'must be the token that the device was given, such as "740f4707bebcf74f9b7c25d48e335894": '
+            f"ASCII without spaces, at most {_LONGEST_TOKEN} characters"
+        )
+    return token
+
+
+def country_of(e164: str) -> str | None:
+    """The ISO code of the country that a text to this number would reach, or None if that is open."""
+    import phonenumbers
+
+    try:
+        number = phonenumbers.parse(e164)
+    except phonenumbers.NumberParseException:
+        raise ValueError(_PHONE) from None
+    code = number.country_code or 0
+    region = phonenumbers.region_code_for_number(number)
+    if region is None:
+        # An unassigned number under a code that countries share goes by the block it lies in.
+        national = phonenumbers.national_significant_number(number)
+        block = national[: 3 if code == 1 else 5]
+        neighbour = phonenumbers.parse(f"+{code}{(block + '2345678901')[: len(national)]}")
+        region = phonenumbers.region_code_for_number(neighbour)
+        if region is None and not (code == 1 and _ASSIGNABLE_AREA.fullmatch(block)):
+            region = phonenumbers.region_code_for_country_code(code)
+    return None if region == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY else region
+
+
+def parse_mailbox(written: str) -> str:
+    """A From header as SES takes it: one mailbox, all ASCII."""
+    from email.charset import Charset
+    from email.utils import formataddr
+    from itertools import repeat
+
+    text = written.strip()
+    if len(text) > _LONGEST_WRITTEN or re.search(r"[\x00-\x1f\x7f\x85\u2028\u2029]", text):
+        raise ValueError(_MAILBOX)
+    named = _NAMED.fullmatch(text)
+    name, address = (named[1].strip(), _visible(named[2])) if named else ("", _visible(text))
+    try:
+        parsed = parse_email(text)
+    except ValueError:
+        raise ValueError(_MAILBOX) from None
+    # SES matches a verified sender address case by case, so the local part stays as written.
+    local, _, domain = parsed.rpartition("@")
+    if address.lower().startswith(f"{local}@") and address[: len(local)].isascii():
+        local = address[: len(local)]
+    if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"', name):
+        name = re.sub(r"\\(.)", r"\1", quoted[1])
+    if name.isascii():
+        return formataddr((name, f"{local}@{domain}"))
+    # RFC 2047 allows 75 characters to an encoded word.
+    words = Charset("utf-8").header_encode_lines(name, repeat(75))
+    return f"{' '.join(filter(None, words))} <{local}@{domain}>"

@@ -1,0 +1,128 @@
+"""A form and a scene made into the text of one message, within its channel's limits."""
+
+import re
+from collections.abc import Mapping
+from html import escape
+from typing import Any
+
+from markupsafe import Markup
+
+from bellpull.domain import push
+from bellpull.domain.errors import Unrenderable
+from bellpull.domain.sending import Content
+from bellpull.rendering import sms
+from bellpull.rendering.filters import Reader
+from bellpull.rendering.locale_order import language_of
+from bellpull.rendering.phrases import phrases
+from bellpull.rendering.scene import Scene
+from bellpull.rendering.sources import Fault, Field, Form
+
+MAX_EMAIL = 350_000  # bytes of HTML and text together, which the delivery log can still hold in one item
+MAX_INBOX = 100_000  # bytes
+MAX_SLACK = 40_000  # characters; Slack cuts off the rest
+MAX_SUBJECT = 600  # bytes, so that the header stays within 998 when encoded
+
+# JSON can spell control characters and half an emoji; providers refuse both.
+_UNSENDABLE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]")
+_LINE_BREAK = re.compile(r"[\t\n\r\f\x85\u2028\u2029]+")
+_RUNS_CODE = re.compile(r"\W*(?:javascript|vbscript|data|blob|file):", re.IGNORECASE)
+_BODY_END = re.compile(r"</body\s*>|\Z", re.IGNORECASE)
+
+
+def one_line(text: str) -> str:
+    return " ".join(filter(None, map(str.strip, _LINE_BREAK.split(text))))
+
+
+def _run(field: Field, form: Form, scene: Scene, values: Mapping[str, Any]) -> str:
+    reader = Reader(scene.locale, scene.time_zone, form.locale, by_sms=form.channel == "sms")
+    text = field.program.run(values, reader)
+    return _UNSENDABLE.sub("", text).strip()
+
+
+def _values(scene: Scene) -> dict[str, Any]:
+    return {
+        **scene.data,
+        **({"count": scene.count, "items": scene.items} if scene.count > 1 else {}),
+        "user": scene.user,
+        "unsubscribe_url": scene.unsubscribe_url,
+        "preferences_url": scene.preferences_url,
+    }
+
+
+def fill(form: Form, scene: Scene) -> dict[str, str]:
+    """Each field of the form, rendered."""
+    if form.fault:
+        raise form.fault.with_traceback(None)
+    values = _values(scene)
+    texts = {name: _run(field, form, scene, values) for name, field in form.fields.items()}
+    if form.channel == "slack":
+        # Slack's escaping is HTML's without the quotes.
+        texts["body"] = texts["body"].replace("&#39;", "'").replace("&#34;", '"')
+    if not any(text for name, text in texts.items() if name != "url"):
+        raise Fault(form.file, form.line, "the message comes out empty")
+    return texts
+
+
+def finish(form: Form, scene: Scene, texts: dict[str, str]) -> Content:
+    """What the provider is given."""
+    try:
+        match form.channel:
+            case "email":
+                return _email(form, scene, texts)
+            case "sms":
+                return sms.measured(texts["body"])
+            case "push":
+                return push.fit(_banner(texts))
+            case "inbox":
+                _within(MAX_INBOX, sum(len(text.encode()) for text in texts.values()), "bytes")
+                return _banner(texts)
+            case "slack":
+                _within(MAX_SLACK, len(texts["body"]), "characters")
+                return {"body": texts["body"]}
+    except Unrenderable as error:
+        raise Fault(form.file, form.line, str(error), error.reason) from None
+
+
+def _within(limit: int, size: int, unit: str) -> None:
+    if size > limit:
+        raise Unrenderable("too_large", f"the message has {size:,} {unit}; the limit is {limit:,}")
+
+
+def _banner(texts: dict[str, str]) -> Content:
+    content = {"title": one_line(texts.get("title", "")), "body": texts.get("body", "")}
+    # Browsers skip tabs and line breaks inside a scheme. Any other scheme may be an app's deep link.
+    url = _LINE_BREAK.sub("", texts.get("url", ""))
+    if url and not _RUNS_CODE.match(url):
+        content["url"] = url.replace(" ", "%20")
+    return content
+
+
+def text_as_html(text: str) -> str:
+    return f"<p>{escape(text)}</p>".replace("\n", "<br>")
+
+
+def _email(form: Form, scene: Scene, texts: dict[str, str]) -> Content:
+    subject = push.cut(one_line(texts["subject"]), MAX_SUBJECT)
+    html, text = texts.get("html") or text_as_html(texts.get("text", "")), texts.get("text")
+    _within(MAX_EMAIL, len(html.encode()), "bytes")
+    if not text:
+        from bellpull.rendering.plain_text import plain_text
+
+        text = _UNSENDABLE.sub("", plain_text(html))
+    if form.layout:
+        frame = {
+            "content": Markup(html),
+            "subject": subject,
+            "locale": form.locale,
+            "language": language_of(form.locale),
+        }
+        html = _run(form.layout, form, scene, _values(scene) | frame)
+    if url := scene.unsubscribe_url:
+        label = phrases(form.locale).unsubscribe
+        if url not in text:
+            text += f"\n\n{label}: {url}"
+        if url not in html and escape(url) not in html:
+            link = f'<p><a href="{escape(url)}">{label}</a></p>'
+            html = _BODY_END.sub(lambda end: link + end[0], html, count=1)
+    _within(MAX_EMAIL, len(html.encode()) + len(text.encode()), "bytes")
+    return {"subject": subject, "html": html, "text": text}

@@ -1,0 +1,195 @@
+"""Jinja as templates get it: sandboxed, strict, bounded, and with errors that hold no one's data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from traceback import walk_tb
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, UndefinedError, meta, nodes
+from jinja2.defaults import DEFAULT_NAMESPACE
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
+
+from bellpull.rendering.filters import FILTERS, READER, Misfit, Reader
+from bellpull.rendering.needs import FUNCTIONS, Need, needs_of
+
+if TYPE_CHECKING:
+    from bellpull.rendering.sources import Field
+
+MAX_OUTPUT = 1_000_000  # characters from one field
+_FUNCTIONS = {name: DEFAULT_NAMESPACE[name] for name in FUNCTIONS} | {"range": safe_range}
+
+
+class _Runaway(Exception):
+    pass
+
+
+class _Null(str):
+    """JSON's null. As None it would come out of `~`, `join` and `upper` as the word."""
+
+    __slots__ = ()
+
+
+_NULL = _Null()
+
+
+def _without_none(value: Any) -> Any:
+    if value is None:
+        return _NULL
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_without_none(each) for each in value]
+    if isinstance(value, Mapping):
+        return {key: _without_none(each) for key, each in value.items()}
+    return value
+
+
+class _Absent(StrictUndefined):
+    __slots__ = ()
+
+    @property
+    def _undefined_message(self) -> str:
+        if self._undefined_name:
+            return f"`{self._undefined_name}` is missing"
+        return "a key or an item that is looked up here is missing"
+
+    # Jinja's would print "Undefined" from inside a list.
+    __repr__ = StrictUndefined._fail_with_undefined_error
+
+
+def _printable(value: Any) -> Any:
+    if callable(value) and not isinstance(value, Undefined):
+        raise Misfit("this is a function, not a value")
+    return "" if value is None else value
+
+
+def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
+    absent = isinstance(value, Undefined | _Null) or value is None
+    return default_value if absent or (boolean and not value) else value
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def __init__(self, escapes: bool) -> None:
+        super().__init__(autoescape=escapes, undefined=_Absent, finalize=_printable, optimized=False)
+        self.globals.clear()
+        self.filters |= FILTERS | {"default": _default, "d": _default}
+        # One takes a name from the data into its error, the other makes a retry differ from the log.
+        del self.filters["attr"], self.filters["random"]
+        self.tests["none"] = lambda value: value is None or value is _NULL
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, dict):
+            # `order.items` is the order's items, never the method.
+            return obj[attribute] if attribute in obj else _Absent(obj=obj, name=attribute)
+        return obj if isinstance(obj, Undefined) else super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, Undefined):
+            return obj
+        try:
+            return obj[argument]
+        except (LookupError, TypeError):
+            return _Absent()  # without the key, which may be someone's data
+
+    def call(self, context: Context, called: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if isinstance(called, Undefined):
+            name, owner = called._undefined_name, called._undefined_obj
+            if isinstance(owner, dict) and name in ("items", "keys", "values", "get"):
+                called = getattr(owner, name)
+            elif name in _FUNCTIONS:
+                called = _FUNCTIONS[name]
+        return super().call(context, called, *args, **kwargs)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        for repeated, times in ((left, right), (right, left)):
+            if isinstance(repeated, str | list | tuple) and isinstance(times, int):
+                # A price that came as text would be written out `quantity` times.
+                if isinstance(repeated, str) and repeated.replace(".", "", 1).isdigit():
+                    raise Misfit("a number in quotes cannot be multiplied; use `| float` first")
+                if len(repeated) * times > MAX_OUTPUT:
+                    raise _Runaway
+        if (
+            operator == "**"
+            and isinstance(left, int)
+            and isinstance(right, int)
+            and left.bit_length() * right > 4096
+        ):
+            raise _Runaway
+        return super().call_binop(context, operator, left, right)
+
+
+_SANDBOXES = {escapes: _Sandbox(escapes) for escapes in (False, True)}
+
+
+class Program:
+    """A field's source, parsed and compiled when first needed. Every method may raise `Fault`."""
+
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        self._sandbox = _SANDBOXES[field.escapes]
+
+    @cached_property
+    def tree(self) -> nodes.Template:
+        try:
+            tree = self._sandbox.parse(self._field.source)
+        except TemplateSyntaxError as error:
+            raise self._field.fault(str(error.message), error.lineno) from None
+        except RecursionError:
+            raise self._field.fault("is nested too deeply") from None
+        if other := tree.find((nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):  # type: ignore[arg-type]
+            message = 'cannot load other files; an email picks its frame with `layout = "name"`'
+            raise self._field.fault(message, other.lineno)
+        # Jinja lets an unknown one pass inside an `if`, until the day that branch is taken.
+        for used in tree.find_all((nodes.Filter, nodes.Test)):
+            is_filter = isinstance(used, nodes.Filter)
+            if used.name not in (self._sandbox.filters if is_filter else self._sandbox.tests):
+                kind = "filter" if is_filter else "test"
+                raise self._field.fault(f"there is no {kind} `{used.name}`", used.lineno)
+        return tree
+
+    def needs(self, given: frozenset[str]) -> list[Need]:
+        return needs_of(self.tree, given)
+
+    @cached_property
+    def _compiled(self) -> tuple[Template, frozenset[str]]:
+        try:
+            return self._sandbox.from_string(self.tree), frozenset(meta.find_undeclared_variables(self.tree))
+        except TemplateSyntaxError as error:
+            raise self._field.fault(str(error.message), error.lineno) from None
+        except (RecursionError, SyntaxError):
+            raise self._field.fault("is nested too deeply, or repeats an argument") from None
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return self._compiled[1]
+
+    def run(self, values: Mapping[str, Any], reader: Reader) -> str:
+        template, names = self._compiled
+        try:
+            seen = {name: _without_none(values[name]) for name in names if name in values}
+            seen[READER] = reader
+            pieces, length = [], 0
+            for piece in template.root_render_func(template.new_context(seen, shared=True)):
+                pieces.append(piece)
+                length += len(piece)
+                if length > MAX_OUTPUT:
+                    raise _Runaway
+            return "".join(pieces)
+        except (_Runaway, MemoryError):
+            raise self._field.fault(f"makes over {MAX_OUTPUT:,} characters", reason="too_large") from None
+        except Exception as error:
+            frames = walk_tb(error.__traceback__)
+            lines = [line for frame, line in frames if frame.f_globals.get("__jinja_template__") is template]
+            line = template.get_corresponding_lineno(lines[-1]) if lines else 1
+            raise self._field.fault(_explained(error), line) from None
+
+
+def _explained(error: Exception) -> str:
+    """Python's own messages quote values, so only ours are passed on."""
+    ours = isinstance(error, Misfit | UndefinedError)
+    return str(error) if ours else f"this cannot be worked out with the data given ({type(error).__name__})"

@@ -1,5 +1,6 @@
 """A project's bellpull.toml: read, checked, and turned into the rules that the pipeline follows."""
 
+import re
 import tomllib
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +16,29 @@ from bellpull.domain.spans import parse_digest, parse_span
 from bellpull.domain.terms import CHANNELS, KINDS, Channel, Kind, Priority, Status
 from bellpull.domain.zones import parse_zone
 from bellpull.paths import CONFIG_FILE
-from bellpull.topology import Shape
+from bellpull.topology import TABLES, Shape
 
 Span = Annotated[int, BeforeValidator(parse_span)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+def _like(pattern: str, example: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f'"{value}" should look like "{example}"')
+        return value
+
+    return AfterValidator(check)
+
+
+_ADDRESS = r"[^\s<>@]+@[^\s<>@]+\.[^\s<>@]+"
+Mailbox = Annotated[str, _like(rf"{_ADDRESS}|[^<>\r\n]*<{_ADDRESS}>", "Acme <no-reply@example.com>")]
+Region = Annotated[str, _like(r"[a-z]{2,4}(-[a-z]+)+-\d+", "eu-west-1")]
+PlatformApplication = Annotated[
+    str,
+    _like(r"arn:[\w-]+:sns:[\w-]+:\d{12}:app/\w+/[\w.-]+", "arn:aws:sns:us-east-1:111122223333:app/GCM/shop"),
+]
 
 
 class Section(BaseModel):
@@ -29,7 +48,7 @@ class Section(BaseModel):
 class ProviderConfig(Section):
     type: str
     rate: Rate  # messages a second; for SMS, message parts
-    region: str | None = None
+    region: Region | None = None
 
     @property
     def name(self) -> str:
@@ -60,10 +79,14 @@ class SmsProvider(ProviderConfig):
 class PushProvider(ProviderConfig):
     type: Literal["sns", "pinpoint"]
     rate: Rate = 1000
-    apns_arn: str | None = None  # SNS platform applications
-    fcm_arn: str | None = None
+    apns_arn: PlatformApplication | None = None
+    fcm_arn: PlatformApplication | None = None
     application_id: str | None = None  # Pinpoint's
     apns_sandbox: bool = False
+
+    @property
+    def platform_applications(self) -> tuple[str, ...]:
+        return tuple(arn for arn in (self.apns_arn, self.fcm_arn) if arn)
 
     @property
     def lacks(self) -> str | None:
@@ -78,9 +101,22 @@ class SlackProvider(ProviderConfig):
 
 
 class Email(Section):
-    sender: str | None = Field(None, alias="from")
-    reply_to: str | None = None
+    sender: Mailbox | None = Field(None, alias="from")
+    reply_to: Mailbox | None = None
+    identity: Literal["domain", "address", "existing"] = "domain"  # which SES identity the stack makes
     providers: tuple[EmailProvider, ...] = (EmailProvider.model_construct(type="ses"),)
+
+    @property
+    def address(self) -> str:
+        """The sender as SES knows it: no display name, and the domain in punycode."""
+        import idna
+
+        local, _, domain = (self.sender or "").rpartition("<")[2].rstrip(">").partition("@")
+        return f"{local}@{idna.encode(domain, uts46=True).decode()}"
+
+    @property
+    def domain(self) -> str:
+        return self.address.partition("@")[2]
 
 
 class Sms(Section):
@@ -141,9 +177,32 @@ class Webhook(Section):
     statuses: tuple[Status, ...] = ("sent", "delivered", "opened", "suppressed", "no_target", "failed")
 
 
+class Domain(Section):
+    name: Annotated[str, _like(r"([a-z0-9-]+\.)+[a-z0-9-]+", "notify.example.com")]
+    certificate_arn: Annotated[
+        str, _like(r"arn:[\w-]+:acm:.+", "arn:aws:acm:us-east-1:111122223333:certificate/1234abcd")
+    ]
+
+
+class Warmth(Section):
+    """Units a second that a table takes at once. A new table takes the defaults, and cannot be cooled."""
+
+    reads: int = Field(12_000, ge=12_000)
+    writes: int = Field(4_000, ge=4_000)
+
+
+TableName = Annotated[str, _like("|".join(table.name for table in TABLES), "deliveries")]
+
+
 class Deploy(Section):
-    fan_out_concurrency: int = Field(10, ge=2, le=500)
+    auth: Literal["keys", "iam"] = "keys"  # keys work with either
+    domain: Domain | None = None
+    architecture: Literal["arm64", "x86_64"] = "arm64"
+    log_days: Literal[1, 3, 5, 7, 14, 30, 60, 90, 180, 365] = 30
     delivery_logs: bool = False  # read SNS's own delivery-status logs
+    fan_out_concurrency: int = Field(10, ge=2, le=500)
+    stream_concurrency: int = Field(1, ge=1, le=10)  # batches at once from each shard of a stream
+    warm: dict[TableName, Warmth] = {}
 
 
 class Project(Section):
@@ -151,7 +210,7 @@ class Project(Section):
     default_time_zone: Annotated[str, AfterValidator(parse_zone)] = "UTC"
     max_recipients: int = Field(100_000, ge=1)
     cors_origins: tuple[str, ...] = ()
-    alarm_email: str | None = None
+    alarm_email: Annotated[str, _like(_ADDRESS, "ops@example.com")] | None = None
     allow_recipients: tuple[str, ...] | None = None
     email: Email = Email.model_construct()
     sms: Sms = Sms.model_construct()
@@ -160,6 +219,14 @@ class Project(Section):
     webhooks: tuple[Webhook, ...] = ()
     deploy: Deploy = Deploy.model_construct()
     categories: dict[Name, Category] = {}
+
+    @checks(mode="after")
+    def _providers_differ(self) -> Self:
+        for channel in CHANNELS:
+            names = [provider.name for provider in self.listed_providers(channel)]
+            if len(set(names)) < len(names):
+                raise ValueError(f"{channel}.providers: each must differ in `type` or `region`")
+        return self
 
     def listed_providers(self, channel: Channel) -> tuple[ProviderConfig, ...]:
         return () if channel == "inbox" else getattr(self, channel).providers
@@ -175,12 +242,44 @@ class Project(Section):
         used = {channel for category in self.categories.values() for channel in category.every_channel}
         return tuple(channel for channel in CHANNELS if channel in used)
 
+    def deployed(self, channel: Channel) -> tuple[ProviderConfig, ...]:
+        """The providers that a deployment calls: none, if no category uses the channel."""
+        return self.providers(channel) if channel in self.used_channels else ()
+
+    def regions(self, channel: Channel, kind: str, home: str) -> set[str]:
+        """Where a deployment in the region `home` calls providers of one type."""
+        return {provider.region or home for provider in self.deployed(channel) if provider.type == kind}
+
+    def platform_applications(self, region: str | None = None) -> list[str]:
+        pushers = (each for each in self.deployed("push") if isinstance(each, PushProvider))
+        arns = [arn for each in pushers if each.type == "sns" for arn in each.platform_applications]
+        return [arn for arn in arns if region in (None, arn.split(":")[3])]
+
+    def delivery_log_groups(self, home: str, account: str) -> list[str]:
+        """Where SNS writes delivery statuses. A subscription reaches a function in its own region only."""
+        sources = [arn.split(":")[5] for arn in self.platform_applications(home)]
+        sources += ["DirectPublishToPhoneNumber"] if home in self.regions("sms", "sns", home) else []
+        return [f"sns/{home}/{account}/{source}{end}" for source in sources for end in ("", "/Failure")]
+
+    @cached_property
+    def left_out(self) -> dict[Channel, str]:
+        """The channels that categories use but a deployment leaves out, each with the setting it needs."""
+        missing: dict[Channel, str] = {}
+        for channel in self.used_channels:
+            if channel != "inbox" and not self.providers(channel):
+                lacks = [
+                    f"{each.lacks} in its {each.type} provider" for each in self.listed_providers(channel)
+                ]
+                needs = "from" if channel == "email" and not self.email.sender else ", or ".join(lacks)
+                missing[channel] = f"[{channel}] needs {needs or 'providers'}"
+        return missing
+
     @cached_property
     def shape(self) -> Shape:
         rates = {
             channel: max(provider.rate for provider in providers)
-            for channel in self.used_channels
-            if (providers := self.providers(channel))
+            for channel in CHANNELS
+            if (providers := self.deployed(channel))
         }
         return Shape(rates, bool(self.webhooks), self.deploy.fan_out_concurrency)
 
@@ -238,6 +337,8 @@ def load_project(folder: Path, stage: str = "") -> Project:
     stages = written.pop("stages", {})
     if not isinstance(stages, dict) or not all(isinstance(each, dict) for each in stages.values()):
         raise ProjectError(f"{file}: stages: write each as a table, such as [stages.staging]")
+    if stage and not re.fullmatch(r"[a-z][a-z0-9]{0,15}", stage):
+        raise ProjectError(f'The stage "{stage}" should be up to 16 small letters and digits, as "staging".')
     if stage and stage not in stages:
         # A mistyped stage would otherwise deploy without its `allow_recipients`.
         raise ProjectError(f"{file}: there is no [stages.{stage}]. Add it, even if it stays empty.")
@@ -245,7 +346,8 @@ def load_project(folder: Path, stage: str = "") -> Project:
         return Project.model_validate(_overlaid(written, stages.get(stage, {})))
     except ValidationError as error:
         faults = (
-            f"{file}: {'.'.join(map(str, fault['loc']))}: "
+            f"{file}: "
+            + (f"{'.'.join(map(str, fault['loc']))}: " if fault["loc"] else "")
             + ("is not a setting" if fault["type"] == "extra_forbidden" else fault["msg"])
             for fault in error.errors()
         )

@@ -14,6 +14,11 @@ FORMAT = 1
 """The version that every stored item and queue message carries."""
 
 
+def prefix(stage: str) -> str:
+    """Every resource is named <prefix>-<name>, and the stack of the service is named <prefix>."""
+    return f"bellpull-{stage}" if stage else "bellpull"
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """Every table has the text key `pk`, and drops items by the number `ttl`."""
@@ -38,6 +43,7 @@ TIMER_SHARDS = 16
 WORKER_TIMEOUT = 60
 """Seconds. Leases last a little longer, so that a lapsed lease means a dead worker."""
 LEASE = WORKER_TIMEOUT + 5
+DEAD_LETTER_DAYS = 14
 MAX_RECEIVES = 1000
 """SQS's most, since waiting out an outage uses up receives. Consumers give up on a broken job far sooner."""
 
@@ -75,6 +81,9 @@ WEBHOOK_TOPIC = "receipts"
 QUEUE_TOPIC = "receipts-bulk"
 """SNS puts these straight on the receipts queue, in its JSON envelope."""
 WEBHOOK_PATH = "/v1/webhooks/sns"
+IAM_ROUTE = "ANY /iam/{proxy+}"
+"""The API again, behind API Gateway's check of AWS signatures."""
+ALARM_TOPIC = "alarms"
 
 DIRECT_SET = "direct"
 """The SES and SMS configuration set of ordinary sends: SES's Send goes to QUEUE_TOPIC, all else to
@@ -217,7 +226,10 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             "due",
             "due",
             (QueueTrigger(DUE, 2 * shape.fan_out_concurrency),),
-            {**_ROUTING, **{table: f"{_ROUTING[table]} Query" for table in (DELIVERIES, INBOX, TIMERS, STATE)}},
+            {
+                **_ROUTING,
+                **{table: f"{_ROUTING[table]} Query" for table in (DELIVERIES, INBOX, TIMERS, STATE)},
+            },
             onward,
             memory=1024,
         ),

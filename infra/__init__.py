@@ -1,0 +1,1 @@
+"""The CDK stacks, derived from `bellpull.topology` and a project's configuration."""

@@ -1,0 +1,85 @@
+"""Alarms. Each names its section of docs/runbook.md."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from aws_cdk import CfnOutput, Stack
+from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_cloudwatch_actions as actions
+from aws_cdk import aws_sns as sns
+
+from bellpull import topology
+from infra.metrics import Metrics
+from infra.target import Target, construct_id
+from infra.topics import add_topic
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    section: str  # of the runbook
+    subject: str
+    meaning: str
+    metric: cloudwatch.IMetric
+    threshold: float
+    periods: int = 1  # of five minutes, in a row
+    heartbeat: bool = False  # too little, or no data, is the fault
+
+
+def _rules(target: Target, metrics: Metrics) -> Iterator[Rule]:
+    shape = target.project.shape
+    for queue in topology.queues(shape):
+        late = f"A job has waited more than {queue.alarm_age} seconds."
+        yield Rule("queue-age", queue.stem, late, metrics.age(queue), queue.alarm_age)
+        yield Rule("dead-letters", queue.stem, "Jobs were given up.", metrics.depth(queue.dead_letters), 0)
+    yield Rule("dead-letters", "stream", "A stream batch was given up.", metrics.failed_batches(), 0)
+    for name, age in metrics.stream_ages().items():
+        yield Rule("stream-age", name, "The stream is read more than a minute late.", age, 60_000)
+
+    # Low priority has none: a campaign takes as long as its provider's rate makes it.
+    for priority, seconds, periods in (("high", 10, 2), ("normal", 600, 3)):
+        lag = metrics.ours(topology.DELIVERY_LAG, "p95", priority=priority)
+        yield Rule("delivery-lag", priority, f"The p95 lag is over {seconds} seconds.", lag, seconds, periods)
+    for channel in shape.rates:
+        rate = metrics.failure_rate(channel, at_least=10)
+        yield Rule("failure-rate", channel, "More than 10% of deliveries fail.", rate, 10, periods=2)
+
+    ticks = metrics.ours(topology.TICKS)
+    yield Rule(
+        "missing-tick", "", "Held messages are not being released.", ticks, 1, periods=2, heartbeat=True
+    )
+    yield Rule("api-errors", "", "The API or the webhook replies with 5xx.", metrics.api("5xx"), 0, periods=2)
+    if target.region in target.project.regions("email", "ses", target.region):
+        # SES reviews an account at 5% and at 0.1%.
+        for name, limit in (("Bounce", 0.04), ("Complaint", 0.0008)):
+            near = f"The account's {name.lower()} rate is near the one at which SES reviews it."
+            yield Rule("ses-reputation", name.lower(), near, metrics.reputation(f"{name}Rate"), limit)
+
+
+def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatch.Alarm]:
+    topic = add_topic(stack, target, topology.ALARM_TOPIC, ["cloudwatch"])
+    CfnOutput(stack, "AlarmTopic", value=topic.topic_arn)
+    if address := target.project.alarm_email:
+        sns.CfnSubscription(
+            stack, "AlarmEmail", topic_arn=topic.topic_arn, protocol="email", endpoint=address
+        )
+
+    alarms = []
+    compare, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
+    for rule in _rules(target, metrics):
+        name = f"{rule.section}-{rule.subject}".rstrip("-")
+        alarm = cloudwatch.Alarm(
+            stack,
+            construct_id(name, "alarm"),
+            alarm_name=target.name(name),
+            alarm_description=f"{rule.meaning} See docs/runbook.md#{rule.section}",
+            metric=rule.metric,
+            threshold=rule.threshold,
+            evaluation_periods=rule.periods,
+            comparison_operator=compare.LESS_THAN_THRESHOLD
+            if rule.heartbeat
+            else compare.GREATER_THAN_THRESHOLD,
+            treat_missing_data=missing.BREACHING if rule.heartbeat else missing.NOT_BREACHING,
+        )
+        alarm.add_alarm_action(actions.SnsAction(topic))
+        alarms.append(alarm)
+    return alarms

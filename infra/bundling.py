@@ -1,0 +1,118 @@
+"""Builds the functions' code and their two layers, without Docker."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from bellpull import paths
+
+PYTHON = "3.13"
+PROJECT_DIR = "project"
+"""Beside the handlers. Lambda starts a function in the folder of its code."""
+
+_LOCAL_PACKAGES = ("moto", "rich", "typer", "werkzeug")
+_LOCAL_MODULES = ("client.py", "cli", "local", "_bundle")
+_SERVICES = {"dynamodb", "pinpoint", "pinpoint-sms-voice-v2", "secretsmanager", "sesv2", "sns", "sqs"}
+_PLATFORMS = {"arm64": "aarch64-manylinux_2_28", "x86_64": "x86_64-manylinux_2_28"}
+
+
+class BundlingError(Exception):
+    """The message says what to install, or quotes the tool that failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    libraries: Path  # a layer, in a folder named after all that went into it
+    core: Path  # a layer: the bellpull package
+    functions: Path  # the handlers and the project
+
+
+def bundle(project: Path, out: Path, architecture: str) -> Code:
+    python = find_python()
+    code = Code(_libraries(out, architecture, python), out / "core", out / "functions")
+    for stale in (code.core, code.functions):
+        shutil.rmtree(stale, ignore_errors=True)
+
+    clutter = shutil.ignore_patterns("__pycache__", ".*")
+    shutil.copytree(
+        paths.PACKAGE,
+        code.core / "python" / "bellpull",
+        ignore=lambda at, names: {
+            *clutter(at, names),
+            *(_LOCAL_MODULES if Path(at) == paths.PACKAGE else ()),
+        },
+    )
+    shutil.copytree(paths.FUNCTIONS, code.functions / "functions", ignore=clutter)
+    shipped = code.functions / PROJECT_DIR
+    shutil.copytree(project / paths.TEMPLATES_FOLDER, shipped / paths.TEMPLATES_FOLDER, ignore=clutter)
+    shutil.copyfile(project / paths.CONFIG_FILE, shipped / paths.CONFIG_FILE)
+    _compile(python, code.core, "/opt")
+    _compile(python, code.functions, "/var/task")
+    return code
+
+
+def find_python() -> str:
+    """A Python of Lambda's version, since no other can write its .pyc files."""
+    if sys.version.startswith(f"{PYTHON}."):
+        return sys.executable
+    try:
+        # pyenv's shims answer only for the version that is selected.
+        return _uv("python", "find", "--system", "--no-project", f"cpython@{PYTHON}", PYENV_VERSION=PYTHON)
+    except BundlingError:
+        raise BundlingError(
+            f"Deploying needs Python {PYTHON} to compile the functions, and there is none on PATH.\n"
+            f"Install it with: {find_uv_bin()} python install {PYTHON}"
+        ) from None
+
+
+def _libraries(out: Path, architecture: str, python: str) -> Path:
+    locked = _uv(
+        *("export", "--project", str(paths.BUNDLE), "--python", python, "--frozen"),
+        *("--no-default-groups", "--no-emit-project", "--no-header", "--no-annotate"),
+        *(f"--prune={package}" for package in _LOCAL_PACKAGES),
+    )
+    recipe = hashlib.sha256(f"{architecture} {locked}".encode() + Path(__file__).read_bytes())
+    layer = out / f"libraries-{recipe.hexdigest()[:24]}"
+    if layer.is_dir():
+        return layer
+
+    print("Building the layer of libraries. Later runs use it again.", file=sys.stderr)
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        requirements, built = Path(scratch, "requirements.txt"), Path(scratch, "layer")
+        requirements.write_text(locked)
+        _uv(
+            *("pip", "install", "--requirements", str(requirements), "--target", str(built / "python")),
+            *("--python", python, "--python-platform", _PLATFORMS[architecture], "--link-mode", "copy"),
+            *("--no-deps", "--require-hashes", "--only-binary", ":all:"),
+        )
+        models = (built / "python" / "botocore" / "data").iterdir()
+        unused = [each for each in models if each.is_dir() and each.name not in _SERVICES]
+        for each in (*unused, built / "python" / "bin", built / "python" / "boto3" / "data"):
+            shutil.rmtree(each)
+        _compile(python, built, "/opt")
+        built.rename(layer)  # last, so that a build that was cut short is never used
+    return layer
+
+
+def _compile(python: str, folder: Path, deployed_at: str) -> None:
+    # Lambda cannot write .pyc files, and CDK's zip resets the timestamps that ordinary ones are checked by.
+    options = ("-q", "-j", "0", "--invalidation-mode", "unchecked-hash", "-s", str(folder), "-p", deployed_at)
+    _run(python, "-E", "-m", "compileall", *options, str(folder))
+
+
+def _uv(*arguments: str, **environment: str) -> str:
+    return _run(find_uv_bin(), *arguments, **environment)
+
+
+def _run(*command: str, **environment: str) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **environment})
+    if done.returncode:
+        raise BundlingError(f"{' '.join(command)}\n{done.stdout}{done.stderr}")
+    return done.stdout.strip()

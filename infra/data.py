@@ -1,0 +1,86 @@
+"""All that must outlive the service: tables, the signing secret, failed stream batches, the sender's identity.
+
+A change of a construct's id here replaces the resource, so a test pins them.
+"""
+
+from aws_cdk import App, Duration, RemovalPolicy, Stack
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_s3 as s3
+
+from bellpull import topology
+from infra.acknowledgements import acknowledge
+from infra.identity import add_identity
+from infra.secrets import add_secret
+from infra.target import Target, construct_id
+
+FAILED_BATCHES_FILTER = "failed-batches"
+"""Names the bucket's request metrics, which tell the alarm of each batch that is put there."""
+
+
+class DataStack(Stack):
+    def __init__(self, app: App, target: Target) -> None:
+        super().__init__(
+            app,
+            target.name("data"),
+            env=target.environment(),
+            termination_protection=True,
+            description="Bellpull: tables, signing keys and failed stream batches",
+        )
+        tables = {table: self._table(target, table) for table in topology.TABLES}
+        # Exported whether read or not: CloudFormation refuses to drop an export that is still in use.
+        self.stream_arns = {
+            table: self.export_value(made.table_stream_arn, name=target.name(f"{table.name}-stream"))
+            for table, made in tables.items()
+            if table.stream
+        }
+
+        secret = add_secret(self, target, topology.SIGNING_SECRET, "Signs links and user tokens")
+        secret.apply_removal_policy(RemovalPolicy.RETAIN)
+
+        bucket = s3.Bucket(
+            self,
+            "FailedBatches",
+            encryption=s3.BucketEncryption.S3_MANAGED,
+            block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
+            enforce_ssl=True,
+            lifecycle_rules=[s3.LifecycleRule(expiration=Duration.days(topology.DEAD_LETTER_DAYS))],
+            metrics=[s3.BucketMetrics(id=FAILED_BATCHES_FILTER)],
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        acknowledge(
+            bucket, "S1", "Only Lambda writes here, and only operators read. CloudTrail can log both."
+        )
+        self.failed_batches = self.export_value(bucket.bucket_name, name=target.name("failed-batches"))
+        add_identity(self, target)
+
+    def _table(self, target: Target, table: topology.Table) -> dynamodb.Table:
+        text, number = dynamodb.AttributeType.STRING, dynamodb.AttributeType.NUMBER
+        warmth = target.project.deploy.warm.get(table.name)
+        made = dynamodb.Table(
+            self,
+            construct_id(table.name),
+            table_name=target.name(table.name),
+            partition_key=dynamodb.Attribute(name="pk", type=text),
+            sort_key=dynamodb.Attribute(name="sk", type=text) if table.sorted else None,
+            time_to_live_attribute="ttl",
+            stream=dynamodb.StreamViewType[table.stream] if table.stream else None,
+            billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
+            warm_throughput=dynamodb.WarmThroughput(
+                read_units_per_second=warmth.reads, write_units_per_second=warmth.writes
+            )
+            if warmth
+            else None,
+            encryption=dynamodb.TableEncryption.AWS_MANAGED,
+            point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
+                point_in_time_recovery_enabled=True
+            ),
+            deletion_protection=True,
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        if table.local_index:
+            made.add_local_secondary_index(
+                index_name=table.local_index,
+                sort_key=dynamodb.Attribute(name=table.local_index, type=number),
+                projection_type=dynamodb.ProjectionType.KEYS_ONLY,
+            )
+        return made

@@ -1,0 +1,93 @@
+"""The CloudWatch metrics that alarms and the dashboard share."""
+
+from dataclasses import dataclass
+
+from aws_cdk import Duration
+from aws_cdk import aws_cloudwatch as cloudwatch
+
+from bellpull import topology
+from bellpull.domain.terms import Channel
+from infra.data import FAILED_BATCHES_FILTER
+from infra.target import Target
+
+PERIOD = Duration.minutes(5)
+
+
+def _metric(namespace: str, name: str, statistic: str, label: str, **dimensions: str) -> cloudwatch.Metric:
+    return cloudwatch.Metric(
+        namespace=namespace,
+        metric_name=name,
+        statistic=statistic,
+        label=label,
+        dimensions_map=dimensions,
+        period=PERIOD,
+    )
+
+
+@dataclass(frozen=True)
+class Metrics:
+    target: Target
+    api_id: str
+    failed_batches_bucket: str
+
+    def ours(self, metric: topology.Metric, statistic: str = "Sum", **dimensions: str) -> cloudwatch.Metric:
+        label = " ".join([*dimensions.values(), metric.name if statistic == "Sum" else statistic])
+        return _metric(
+            topology.NAMESPACE, metric.name, statistic, label, service=self.target.prefix, **dimensions
+        )
+
+    def each_of(self, metric: topology.Metric) -> cloudwatch.MathExpression:
+        """One line for every value that the metric's dimension has taken."""
+        (dimension,) = metric.dimensions
+        schema = ",".join([topology.NAMESPACE, "service", dimension])
+        query = f'{{{schema}}} MetricName="{metric.name}" service="{self.target.prefix}"'
+        return cloudwatch.MathExpression(
+            expression=f"SEARCH('{query}', 'Sum')", label=f"${{PROP('Dim.{dimension}')}}", period=PERIOD
+        )
+
+    def failure_rate(self, channel: Channel, at_least: int = 1) -> cloudwatch.MathExpression:
+        """In percent, for periods with `at_least` outcomes."""
+        failed, sent = f"failed_{channel}", f"sent_{channel}"
+        total = f"(FILL({failed}, 0) + FILL({sent}, 0))"
+        return cloudwatch.MathExpression(
+            expression=f"IF({total} >= {at_least}, 100 * FILL({failed}, 0) / {total}, 0)",
+            using_metrics={
+                failed: self.ours(topology.FAILED, channel=channel),
+                sent: self.ours(topology.SENT, channel=channel),
+            },
+            label=channel,
+            period=PERIOD,
+        )
+
+    def depth(self, queue: topology.Queue) -> cloudwatch.Metric:
+        return self._queue(queue, "ApproximateNumberOfMessagesVisible")
+
+    def age(self, queue: topology.Queue) -> cloudwatch.Metric:
+        return self._queue(queue, "ApproximateAgeOfOldestMessage")
+
+    def _queue(self, queue: topology.Queue, name: str) -> cloudwatch.Metric:
+        return _metric("AWS/SQS", name, "Maximum", queue.stem, QueueName=self.target.name(queue.name))
+
+    def function(self, function: topology.Function, name: str, statistic: str = "Sum") -> cloudwatch.Metric:
+        return _metric(
+            "AWS/Lambda", name, statistic, function.name, FunctionName=self.target.name(function.name)
+        )
+
+    def stream_ages(self) -> dict[str, cloudwatch.Metric]:
+        """In milliseconds, by the function that reads the stream."""
+        return {
+            function.name: self.function(function, "IteratorAge", "Maximum")
+            for function in topology.functions(self.target.project.shape)
+            if any(isinstance(trigger, topology.StreamTrigger) for trigger in function.triggers)
+        }
+
+    def failed_batches(self) -> cloudwatch.Metric:
+        where = {"BucketName": self.failed_batches_bucket, "FilterId": FAILED_BATCHES_FILTER}
+        return _metric("AWS/S3", "PutRequests", "Sum", "stream batches", **where)
+
+    def api(self, name: str) -> cloudwatch.Metric:
+        return _metric("AWS/ApiGateway", name, "Sum", name, ApiId=self.api_id)
+
+    def reputation(self, rate: str) -> cloudwatch.Metric:
+        """SES's own figure for the whole account, as a share of 1."""
+        return _metric("AWS/SES", f"Reputation.{rate}", "Maximum", rate)

@@ -1,0 +1,59 @@
+"""All that can be thrown away and deployed again: queues, functions, the API and monitoring."""
+
+from aws_cdk import App, Stack
+
+from bellpull import topology
+from infra.alarms import add_alarms
+from infra.api import Api
+from infra.bundling import Code
+from infra.dashboard import add_dashboard
+from infra.data import DataStack
+from infra.functions import Functions
+from infra.metrics import Metrics
+from infra.queues import add_queues
+from infra.receipts import add_delivery_logs, add_receipt_sources, subscribe_to_receipts
+from infra.secrets import add_secret
+from infra.target import Target
+from infra.triggers import add_queue_trigger, add_schedule, add_stream_trigger
+
+_SECRETS = {
+    topology.SLACK_SECRET: "Replace this value with the Slack bot token",
+    topology.WEBHOOK_SECRET: "Signs status webhooks",
+}
+
+
+class ServiceStack(Stack):
+    def __init__(self, app: App, target: Target, data: DataStack, code: Code) -> None:
+        super().__init__(app, target.prefix, env=target.environment(), description="Bellpull: the service")
+        self.add_stack_dependency(data)
+        declared = topology.functions(target.project.shape)
+        for name, description in _SECRETS.items():
+            if any(name in function.secrets for function in declared):
+                add_secret(self, target, name, description)
+
+        queues = add_queues(self, target)
+        api = Api(self, target)
+        functions = Functions(self, target, data, code, api.public_url)
+        made = {}
+        for function in declared:
+            made[function.name] = handler = functions.add(function)
+            for trigger in function.triggers:
+                match trigger:
+                    case topology.HttpTrigger():
+                        api.add_route(trigger.route, handler)
+                    case topology.QueueTrigger():
+                        add_queue_trigger(handler, trigger, queues[trigger.queue])
+                    case topology.StreamTrigger():
+                        add_stream_trigger(handler, trigger, target, data)
+                    case topology.MinuteTrigger():
+                        add_schedule(handler, target)
+        if target.project.deploy.auth == "iam":
+            api.add_iam_route(made["api"])
+
+        topics = add_receipt_sources(self, target)
+        subscribe_to_receipts(self, target, topics, queues[topology.RECEIPTS], api)
+        if target.project.deploy.delivery_logs:
+            add_delivery_logs(self, target, made["receipts"])
+
+        metrics = Metrics(target, api.id, data.failed_batches)
+        add_dashboard(self, target, metrics, add_alarms(self, target, metrics))

@@ -1,0 +1,48 @@
+"""What is deployed and where, and the names that follow from it."""
+
+from dataclasses import dataclass
+
+from aws_cdk import Aws, Environment
+
+from bellpull import topology
+from bellpull.project import Project
+
+
+@dataclass(frozen=True)
+class Target:
+    project: Project
+    stage: str
+    region: str
+    known_account: str | None  # a synth without credentials has none
+
+    @property
+    def account(self) -> str:
+        return self.known_account or Aws.ACCOUNT_ID
+
+    @property
+    def prefix(self) -> str:
+        return topology.prefix(self.stage)
+
+    def environment(self, region: str | None = None) -> Environment:
+        return Environment(account=self.known_account, region=region or self.region)
+
+    def name(self, resource: str) -> str:
+        return f"{self.prefix}-{resource}"
+
+    def arn(self, service: str, resource: str, region: str | None = None) -> str:
+        return f"arn:{Aws.PARTITION}:{service}:{region or self.region}:{self.account}:{resource}"
+
+    def queue_arn(self, queue: topology.Queue) -> str:
+        return self.arn("sqs", self.name(queue.name))
+
+    def topic_arn(self, topic: str, region: str | None = None) -> str:
+        return self.arn("sns", self.name(topic), region)
+
+    @property
+    def only_our_account(self) -> dict[str, dict[str, str]]:
+        """The condition under which an AWS service may act, so that no other account can borrow it."""
+        return {"StringEquals": {"aws:SourceAccount": self.account}}
+
+
+def construct_id(*words: str) -> str:
+    return "".join(letter for letter in " ".join(words).title() if letter.isalnum())

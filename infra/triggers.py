@@ -1,0 +1,94 @@
+"""What starts a function, apart from the API: queues, streams and the schedule."""
+
+import json
+
+from aws_cdk import Aws
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_scheduler as scheduler
+from aws_cdk import aws_sqs as sqs
+
+from bellpull import topology
+from infra.acknowledgements import acknowledge
+from infra.data import DataStack
+from infra.queues import add_queue
+from infra.target import Target, construct_id
+
+Mapping = lambda_.CfnEventSourceMapping
+_STREAM_RETRIES = 10
+
+
+def add_queue_trigger(function: lambda_.Function, trigger: topology.QueueTrigger, queue: sqs.Queue) -> None:
+    Mapping(
+        function,
+        construct_id(trigger.queue.stem, "trigger"),
+        function_name=function.function_name,
+        event_source_arn=queue.queue_arn,
+        batch_size=trigger.batch,
+        maximum_batching_window_in_seconds=trigger.window or None,
+        scaling_config=Mapping.ScalingConfigProperty(maximum_concurrency=trigger.concurrency),
+        function_response_types=["ReportBatchItemFailures"],
+    )
+
+
+def add_stream_trigger(
+    function: lambda_.Function, trigger: topology.StreamTrigger, target: Target, data: DataStack
+) -> None:
+    # Lambda refuses a second mapping from one stream to one function, but each alias may have its own.
+    alias = lambda_.CfnAlias(
+        function,
+        construct_id(trigger.name),
+        name=trigger.name,
+        function_name=function.function_name,
+        function_version="$LATEST",
+    )
+    failed_batches = Mapping.OnFailureProperty(destination=f"arn:{Aws.PARTITION}:s3:::{data.failed_batches}")
+    Mapping(
+        function,
+        construct_id(trigger.name, "trigger"),
+        function_name=alias.ref,
+        event_source_arn=data.stream_arns[trigger.table],
+        starting_position="TRIM_HORIZON",
+        filter_criteria=Mapping.FilterCriteriaProperty(
+            filters=[Mapping.FilterProperty(pattern=json.dumps(trigger.pattern))]
+        ),
+        batch_size=trigger.batch,
+        parallelization_factor=target.project.deploy.stream_concurrency,
+        function_response_types=["ReportBatchItemFailures"],
+        bisect_batch_on_function_error=True,
+        maximum_retry_attempts=_STREAM_RETRIES,
+        maximum_record_age_in_seconds=23 * 3600,  # into the bucket, before the stream drops it at 24 hours
+        destination_config=Mapping.DestinationConfigProperty(on_failure=failed_batches),
+    )
+
+
+def add_schedule(function: lambda_.Function, target: Target) -> None:
+    # Its messages say why a tick could not start. None needs sending again: the next tick does its work.
+    missed = add_queue(function, target, topology.Queue("tick-dead"))
+    acknowledge(missed, "SQS3", "This is the schedule's dead-letter queue.")
+    allowed = [
+        iam.PolicyStatement(actions=["lambda:InvokeFunction"], resources=[function.function_arn]),
+        iam.PolicyStatement(actions=["sqs:SendMessage"], resources=[missed.queue_arn]),
+    ]
+    role = iam.Role(
+        function,
+        "ScheduleRole",
+        assumed_by=iam.ServicePrincipal("scheduler.amazonaws.com", conditions=target.only_our_account),
+        inline_policies={"grants": iam.PolicyDocument(statements=allowed)},
+    )
+    schedule = scheduler.CfnSchedule
+    schedule(
+        function,
+        "Schedule",
+        name=target.name("tick"),
+        schedule_expression="rate(1 minute)",
+        flexible_time_window=schedule.FlexibleTimeWindowProperty(mode="OFF"),
+        target=schedule.TargetProperty(
+            arn=function.function_arn,
+            role_arn=role.role_arn,
+            retry_policy=schedule.RetryPolicyProperty(
+                maximum_event_age_in_seconds=60, maximum_retry_attempts=2
+            ),
+            dead_letter_config=schedule.DeadLetterConfigProperty(arn=missed.queue_arn),
+        ),
+    )

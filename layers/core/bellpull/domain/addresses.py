@@ -34,7 +34,7 @@ def parse_email(written: str) -> str:
     address = unicodedata.normalize("NFKC", _visible(written))
     if named := _NAMED.fullmatch(address):
         name, address = named[1].strip(), named[2].strip()
-        if "@" in name and not name.startswith('"') and name.lower() != address.lower():
+        if re.search(r"\S@\S", name) and not name.startswith('"') and name.lower() != address.lower():
             raise ValueError(f"{_EMAIL}, and only one")
     if address.lower().startswith("mailto:"):
         address = address[len("mailto:") :].partition("?")[0].strip()
@@ -47,7 +47,7 @@ def parse_email(written: str) -> str:
     except EmailNotValidError:
         raise ValueError(_EMAIL) from None
     # `test_environment` admits .test, but also stops asking for a top-level domain.
-    if not re.search(r"\.[a-z][a-z0-9-]+$", parsed.ascii_domain):
+    if not re.search(r"\.[a-z][a-z0-9-]*$", parsed.ascii_domain):
         raise ValueError(_EMAIL)
     return f"{parsed.local_part.lower()}@{parsed.ascii_domain}"
 

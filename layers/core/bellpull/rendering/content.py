@@ -23,7 +23,7 @@ MAX_SLACK = 40_000  # characters; Slack cuts off the rest
 MAX_SUBJECT = 600  # bytes, so that the header stays within 998 when encoded
 
 # JSON can spell control characters and half an emoji; providers refuse both.
-_UNSENDABLE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]")
+_UNSENDABLE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile(r"[\t\n\r\f\x85\u2028\u2029]+")
 _RUNS_CODE = re.compile(r"\W*(?:javascript|vbscript|data|blob|file):", re.IGNORECASE)
 _BODY_END = re.compile(r"</body\s*>|\Z", re.IGNORECASE)
@@ -108,7 +108,11 @@ def _email(form: Form, scene: Scene, texts: dict[str, str]) -> Content:
     if not text:
         from bellpull.rendering.plain_text import plain_text
 
-        text = _UNSENDABLE.sub("", plain_text(html))
+        try:
+            text = _UNSENDABLE.sub("", plain_text(html))
+        except Exception as error:
+            message = f"no text part can be made from this HTML ({type(error).__name__}); add `text`"
+            raise Fault(form.file, form.line, message) from None
     if form.layout:
         frame = {
             "content": Markup(html),

@@ -52,7 +52,7 @@ class Templates:
         else:
             known = list(self.folder.versions)
         cure = f"Use one of: {', '.join(known)}." if known else "The project has no templates."
-        raise Refused("unknown_template", f"template: there is no {name[:100]!r}. {cure}")
+        raise Refused("unknown_template", f"template: there is no template {name[:100]!r}. {cure}")
 
     def version(self, template: str) -> Version:
         """Its forms; none if there is no such template."""

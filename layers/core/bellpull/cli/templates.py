@@ -1,0 +1,121 @@
+"""`bellpull templates`: check and preview a project's templates, with no service running."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from bellpull.domain.errors import ProjectError, Refused, Unrenderable
+from bellpull.domain.locales import parse_locale
+from bellpull.domain.sending import Content
+from bellpull.domain.terms import CHANNELS
+from bellpull.paths import TEMPLATES_FOLDER
+
+app = typer.Typer(help="Check and preview templates.", no_args_is_help=True)
+
+ProjectFolder = Annotated[Path, typer.Option("--project", help="The folder that holds bellpull.toml.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _print_json(value: object) -> None:
+    typer.echo(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+@app.command()
+def check(
+    folder: ProjectFolder = Path(),
+    stage: Annotated[str, typer.Option(help="Apply this stage's overrides.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Render every template in every locale. Exits with 1 on errors; warnings alone pass."""
+    from bellpull.project import load_project
+    from bellpull.rendering.check import check_project, setting_faults
+
+    try:
+        findings = check_project(load_project(folder, stage), folder)
+    except ProjectError as error:
+        findings = setting_faults(error, folder)
+    errors = sum(finding.severity == "error" for finding in findings)
+    if as_json:
+        _print_json({"ok": not errors, "findings": [asdict(finding) for finding in findings]})
+    else:
+        for finding in findings:
+            typer.secho(str(finding), fg="red" if finding.severity == "error" else "yellow")
+        typer.echo(f"{_counted(errors, 'error')}, {_counted(len(findings) - errors, 'warning')}")
+    raise typer.Exit(1 if errors else 0)
+
+
+@app.command()
+def preview(
+    template: Annotated[str, typer.Argument(help="Such as order_shipped, or order_shipped_v3.")],
+    locale: Annotated[str | None, typer.Option(help="The reader's; by default the project's.")] = None,
+    channel: Annotated[str | None, typer.Option(help=f"Only one of {', '.join(CHANNELS)}.")] = None,
+    data: Annotated[str, typer.Option(help="A JSON object, laid over sample.json.")] = "{}",
+    count: Annotated[int, typer.Option(min=1, help="Over 1, a digest of that many.")] = 1,
+    html: Annotated[Path | None, typer.Option(help="Also write the email's HTML to this file.")] = None,
+    folder: ProjectFolder = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Show a template as a sample user would get it."""
+    from bellpull.project import load_project
+    from bellpull.rendering import Templates
+    from bellpull.rendering.samples import sample_scene
+
+    if channel not in (None, *CHANNELS):
+        raise typer.BadParameter(f"must be one of {', '.join(CHANNELS)}", param_hint="--channel")
+    try:
+        locale = locale and parse_locale(locale)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--locale") from None
+    try:
+        project = load_project(folder)
+        templates = Templates(folder / TEMPLATES_FOLDER, project.default_locale)
+        pinned = templates.resolve(template)
+        given = templates.sample(pinned) | _object(data)
+        scene = sample_scene(project, pinned, given, locale or project.default_locale, count)
+        wanted = [channel] if channel else templates.channels(pinned)
+        contents = {each: templates.render(pinned, each, scene) for each in CHANNELS if each in wanted}
+        if html:
+            html.write_text(templates.render(pinned, "email", scene)["html"], "utf-8")
+    except (ProjectError, Refused, Unrenderable, OSError) as error:
+        _fail(str(error), as_json)
+    if as_json:
+        _print_json({"template": pinned, "locale": scene.locale, "channels": contents})
+    else:
+        typer.echo(f"{pinned}, for a reader in {scene.locale}")
+        for name, content in contents.items():
+            _show(name, content)
+
+
+def _object(written: str) -> dict[str, Any]:
+    try:
+        value = json.loads(written)
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise typer.BadParameter('must be a JSON object, such as {"order_id": 8812}', param_hint="--data")
+    return value
+
+
+def _show(channel: str, content: Content) -> None:
+    typer.secho(f"\n{channel}", bold=True)
+    for field, value in content.items():
+        shown = f"{len(value.encode()):,} bytes; --html FILE saves it" if field == "html" else str(value)
+        first, *rest = shown.split("\n")
+        typer.echo("\n".join([f"  {field:<10}{first}", *(f"{'':<12}{line}".rstrip() for line in rest)]))
+
+
+def _fail(message: str, as_json: bool) -> NoReturn:
+    if as_json:
+        _print_json({"error": message})
+    else:
+        typer.secho(message, fg="red", err=True)
+    raise typer.Exit(1)

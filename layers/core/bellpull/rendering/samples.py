@@ -1,0 +1,40 @@
+"""The scene that checks and previews render."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bellpull.domain.terms import KINDS
+from bellpull.project import Project
+from bellpull.rendering.scene import Scene
+
+_SITE = "https://notifications.example.com"
+
+
+def sample_scene(
+    project: Project, template: str, data: Mapping[str, Any], locale: str, count: int = 1
+) -> Scene:
+    """A sample user gets `data`, `count` times. Its key `user`, if any, adds to that user's profile."""
+    profile = data.get("user")
+    user = {
+        "id": "sample",
+        "name": "Ada Sample",
+        "email": "ada@example.com",
+        "phone": "+12025550123",
+        "locale": locale,
+        "time_zone": project.default_time_zone,
+        "attributes": {},
+    } | (profile if isinstance(profile, dict) else {})
+    family = template.rpartition("_v")[0]
+    policies = project.policies.values()
+    kinds = [policy.kind for policy in policies if policy.template in (template, family)]
+    one_click = not kinds or any(KINDS[kind].one_click for kind in kinds)
+    return Scene(
+        data,
+        user,
+        locale,
+        project.default_time_zone,
+        unsubscribe_url=f"{_SITE}/unsubscribe/sample" if one_click else "",
+        preferences_url=f"{_SITE}/preferences/sample",
+        items=[data] * min(count, 100),
+        count=count,
+    )

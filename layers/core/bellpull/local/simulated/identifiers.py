@@ -1,0 +1,30 @@
+"""Placeholders for the AWS identifiers that a project needs only when it is deployed."""
+
+from typing import Any
+
+from bellpull.project import Project
+
+ORIGINATION_NUMBER = "+12025550199"
+
+
+def with_local_identifiers(
+    project: Project, region: str = "us-east-1", account: str = "123456789012"
+) -> Project:
+    """The same project, in which every listed provider has what it needs to send."""
+    written = project.model_dump(by_alias=True, include={"email", "sms", "push"})
+    _fill(written["email"], {"from": "Bellpull <no-reply@example.com>"})
+    for provider in written["sms"]["providers"]:
+        if provider["type"] == "pinpoint":
+            _fill(provider, {"origination_identity": ORIGINATION_NUMBER})
+    for provider in written["push"]["providers"]:
+        apps = f"arn:aws:sns:{provider['region'] or region}:{account}:app"
+        sns = {"apns_arn": f"{apps}/APNS/local", "fcm_arn": f"{apps}/GCM/local"}
+        _fill(provider, sns if provider["type"] == "sns" else {"application_id": "local"})
+    sections = {name: type(getattr(project, name)).model_validate(each) for name, each in written.items()}
+    # Not `model_copy`, which would bring along the cached properties of the project as it was.
+    kept = {name: getattr(project, name) for name in Project.model_fields}
+    return Project.model_construct(**(kept | sections))
+
+
+def _fill(section: dict[str, Any], placeholders: dict[str, str]) -> None:
+    section.update({name: value for name, value in placeholders.items() if not section[name]})

@@ -1,0 +1,96 @@
+"""All the simulated providers, and their connection to botocore."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl
+
+from botocore.awsrequest import AWSPreparedRequest, AWSResponse
+
+from bellpull.domain.addresses import parse_phone
+from bellpull.domain.clock import Clock
+from bellpull.local.simulated.ledger import Ledger
+from bellpull.local.simulated.push import SimulatedPush
+from bellpull.local.simulated.ses import SimulatedSes
+from bellpull.local.simulated.sms import SimulatedSms
+from bellpull.local.simulated.topics import CERTIFICATE_PATH, Publish, Topics
+from bellpull.local.simulated.web import SimulatedWeb
+from bellpull.local.simulated.wire import json_error
+from bellpull.providers.sns_envelope import origin, topic_arn
+from bellpull.settings import Settings
+from bellpull.topology import WEBHOOK_TOPIC
+
+Operation = Callable[[dict[str, Any], str], AWSResponse]
+
+
+class SimulatedProviders:
+    """`publish(topic, envelope)` is called from the thread that sends, before the provider's reply."""
+
+    def __init__(self, clock: Clock, settings: Settings, publish: Publish) -> None:
+        self._ledger = Ledger(clock)
+        self._topics = Topics(clock, settings, publish)
+        self._ses = SimulatedSes(self._ledger, self._topics, settings)
+        self._sms = SimulatedSms(self._ledger, self._topics)
+        self._push = SimulatedPush(self._ledger)
+        self.http = SimulatedWeb(self._ledger)
+        self.outbox = self._ledger.outbox
+        self.calls = self._ledger.calls  # send calls as "email/ses", and the throttled as "email/ses/429"
+        self.endpoints = self._push.endpoints
+        self.info = {
+            "receipts_topic_arn": topic_arn(settings, WEBHOOK_TOPIC, settings.region),
+            "signing_cert_url": origin(settings.region) + CERTIFICATE_PATH,
+        }
+
+    def attach(self, session: Any) -> None:
+        """Answers the provider calls of the clients that this botocore session makes from now on."""
+        sns: dict[str, Operation] = {
+            "Publish": self._publish,
+            "CreatePlatformEndpoint": self._push.create_platform_endpoint,
+            "GetEndpointAttributes": self._push.get_endpoint_attributes,
+            "SetEndpointAttributes": self._push.set_endpoint_attributes,
+        }
+        for name, operation in sns.items():
+            session.register(f"before-send.sns.{name}", partial(_answer_query, operation))
+        services: dict[str, dict[str, Operation]] = {
+            "sesv2": {"SendEmail": self._ses.send_email, "GetAccount": self._ses.get_account},
+            "pinpoint": {"SendMessages": self._push.send_messages},
+            "pinpoint-sms-voice-v2": {"SendTextMessage": self._sms.send_text_message},
+        }
+        for name, operations in services.items():
+            session.register(f"before-send.{name}", partial(_answer_json, operations))
+
+    @property
+    def faults(self) -> list[dict[str, Any]]:
+        return self._ledger.faults.shown()
+
+    def set_faults(self, body: dict[str, Any]) -> None:
+        """Takes the place of any fault for the same channel, provider and region. `{}` clears all."""
+        self._ledger.faults.set(body)
+
+    def inbound_sms(self, number: str, text: str) -> None:
+        self._sms.inbound(parse_phone(number), text)
+
+    def publish_message(self, topic: str, message: dict[str, Any]) -> None:
+        self._topics.publish(topic, message)
+
+    def _publish(self, request: dict[str, Any], region: str) -> AWSResponse:
+        return (self._sms if "PhoneNumber" in request else self._push).publish(request, region)
+
+
+def _answer_query(operation: Operation, request: AWSPreparedRequest, **_: Any) -> AWSResponse:
+    return operation(dict(parse_qsl(request.body, keep_blank_values=True)), _region(request))
+
+
+def _answer_json(
+    operations: dict[str, Operation], request: AWSPreparedRequest, event_name: str, **_: Any
+) -> AWSResponse:
+    name = event_name.rpartition(".")[2]
+    if name not in operations:
+        return json_error(400, "UnknownOperationException", f"{name} is not simulated.")
+    return operations[name](json.loads(request.body or "{}"), _region(request))
+
+
+def _region(request: AWSPreparedRequest) -> str:
+    """From the signature's scope, since the URL may be an emulator's."""
+    return str(request.headers["Authorization"]).split("/")[2]

@@ -1,0 +1,117 @@
+"""Simulated push, through SNS and through End User Messaging."""
+
+import json
+import uuid
+from functools import lru_cache
+from typing import Any
+from xml.sax.saxutils import escape
+
+from botocore.awsrequest import AWSResponse
+
+from bellpull.local.simulated.faults import Route
+from bellpull.local.simulated.ledger import Ledger
+from bellpull.local.simulated.wire import (
+    SNS_REFUSALS,
+    UNAVAILABLE,
+    json_error,
+    json_reply,
+    new_id,
+    published,
+    sns_attributes,
+    unless_lost,
+    xml_error,
+    xml_reply,
+)
+
+DEAD_PREFIX = "dead"
+
+_CALL_REFUSALS = {
+    "throttled": (429, "TooManyRequestsException", "Too Many Requests"),
+    "transient": UNAVAILABLE,
+}
+_NO_ENDPOINT = (404, "NotFound", "Endpoint does not exist")
+
+
+class SimulatedPush:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.endpoints: dict[str, dict[str, str]] = {}  # SNS's attributes, by ARN
+
+    def create_platform_endpoint(self, request: dict[str, str], _region: str) -> AWSResponse:
+        token, application = request["Token"], request["PlatformApplicationArn"]
+        arn = f"{application.replace(':app/', ':endpoint/')}/{uuid.uuid5(uuid.NAMESPACE_URL, token)}"
+        self.endpoints.setdefault(arn, {"Token": token, "Enabled": "true"})
+        return xml_reply("CreatePlatformEndpoint", f"<EndpointArn>{escape(arn)}</EndpointArn>")
+
+    def get_endpoint_attributes(self, request: dict[str, str], _region: str) -> AWSResponse:
+        if not (endpoint := self.endpoints.get(request["EndpointArn"])):
+            return xml_error(*_NO_ENDPOINT)
+        entries = (f"<entry><key>{k}</key><value>{escape(v)}</value></entry>" for k, v in endpoint.items())
+        return xml_reply("GetEndpointAttributes", f"<Attributes>{''.join(entries)}</Attributes>")
+
+    def set_endpoint_attributes(self, request: dict[str, str], _region: str) -> AWSResponse:
+        if not (endpoint := self.endpoints.get(request["EndpointArn"])):
+            return xml_error(*_NO_ENDPOINT)
+        for key, name in request.items():
+            if key.endswith(".key"):
+                endpoint[name] = request[key.removesuffix("key") + "value"]
+        return xml_reply("SetEndpointAttributes")
+
+    def publish(self, request: dict[str, str], region: str) -> AWSResponse:
+        if not (endpoint := self.endpoints.get(request["TargetArn"])):
+            words = "Invalid parameter: TargetArn Reason: No endpoint found for the target arn specified"
+            return xml_error(400, "InvalidParameter", words)
+        route, token = Route("push", "sns", region), endpoint["Token"]
+        fate = self._ledger.call(route, token)
+        if fate in SNS_REFUSALS:
+            return xml_error(*SNS_REFUSALS[fate])
+        if token.startswith(DEAD_PREFIX) or endpoint["Enabled"] != "true":
+            return xml_error(400, "EndpointDisabled", "Endpoint is disabled")
+        platform = request["TargetArn"].split("/")[1]
+        collapse_id = sns_attributes(request).get("AWS.SNS.MOBILE.APNS.COLLAPSE_ID")
+        self._ledger.accept(route, token, *_shown(json.loads(request["Message"])[platform], collapse_id))
+        return published(fate)
+
+    def send_messages(self, request: dict[str, Any], region: str) -> AWSResponse:
+        route, addresses = Route("push", "pinpoint", region), request["Addresses"]
+        fate = self._ledger.call(route, next(iter(addresses)), len(addresses))
+        if fate in _CALL_REFUSALS:
+            return json_error(*_CALL_REFUSALS[fate])
+        call_id = new_id()
+        results: dict[str, dict[str, Any]] = {}
+        for place, (token, address) in enumerate(addresses.items()):
+            google = address["ChannelType"] == "GCM"
+            if fate == "permanent":
+                results[token] = _failed(400, "The message was refused.")
+            elif token.startswith(DEAD_PREFIX):
+                results[token] = _failed(404, "UNREGISTERED") if google else _failed(410, "Unregistered")
+            else:
+                shared = request["MessageConfiguration"]["GCMMessage" if google else "APNSMessage"]
+                raw = address.get("RawContent") or shared["RawContent"]
+                self._ledger.accept(route, token, *_shown(raw, shared.get("CollapseId")))
+                results[token] = {"DeliveryStatus": "SUCCESSFUL", "StatusCode": 200}
+                results[token]["MessageId"] = f"{call_id}-{place}"
+        return unless_lost(fate, json_reply({"RequestId": call_id, "Result": results}))
+
+
+def _failed(status: int, words: str) -> dict[str, Any]:
+    return {"DeliveryStatus": "PERMANENT_FAILURE", "StatusCode": status, "StatusMessage": words}
+
+
+@lru_cache(16)  # a broadcast's pushes are all alike
+def _shown(raw: str, apns_collapse_id: str | None) -> tuple[str, dict[str, Any]]:
+    payload = json.loads(raw)
+    if "aps" in payload:
+        platform, alert, data, collapse_id = "apns", payload["aps"]["alert"], payload, apns_collapse_id
+    else:
+        message = payload["fcmV1Message"]["message"]
+        platform, alert, data = "fcm", message["notification"], message["data"]
+        collapse_id = message["android"]["notification"].get("tag")
+    return data["notification_id"], {
+        "platform": platform,
+        "title": alert.get("title"),
+        "body": alert.get("body"),
+        "url": data.get("url"),
+        "collapse_id": collapse_id,
+        "payload_bytes": len(raw.encode()),
+    }

@@ -1,0 +1,74 @@
+"""AWS's requests and replies, as they are on the wire."""
+
+import json
+import uuid
+from dataclasses import dataclass
+from typing import Any
+from xml.sax.saxutils import escape
+
+from botocore.awsrequest import AWSResponse
+from botocore.exceptions import ReadTimeoutError
+
+from bellpull.local.simulated.faults import Fate
+
+UNAVAILABLE = (503, "ServiceUnavailable", "Service is unavailable. Try again later.")
+SNS_REFUSALS = {
+    "throttled": (400, "Throttling", "Rate exceeded"),
+    "transient": UNAVAILABLE,
+    "permanent": (400, "InvalidParameter", "Invalid parameter: Message Reason: the message was refused"),
+}
+_SNS = 'xmlns="http://sns.amazonaws.com/doc/2010-03-31/"'
+
+
+@dataclass(frozen=True, slots=True)
+class _Raw:
+    body: bytes
+
+    def stream(self) -> list[bytes]:
+        return [self.body]
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def response(status: int, body: str, headers: dict[str, str] | None = None) -> AWSResponse:
+    return AWSResponse("", status, headers or {}, _Raw(body.encode()))
+
+
+def json_reply(body: dict[str, Any]) -> AWSResponse:
+    return response(200, json.dumps(body))
+
+
+def json_error(status: int, code: str, message: str, **fields: Any) -> AWSResponse:
+    body = json.dumps({"__type": code, "message": message, **fields})
+    return response(status, body, {"x-amzn-ErrorType": code})
+
+
+def xml_reply(action: str, result: str = "") -> AWSResponse:
+    return response(
+        200, f"<{action}Response {_SNS}><{action}Result>{result}</{action}Result></{action}Response>"
+    )
+
+
+def xml_error(status: int, code: str, message: str) -> AWSResponse:
+    error = f"<Error><Code>{code}</Code><Message>{escape(message)}</Message></Error>"
+    return response(status, f"<ErrorResponse {_SNS}>{error}</ErrorResponse>")
+
+
+def unless_lost(fate: Fate, reply: AWSResponse) -> AWSResponse:
+    if fate == "lost_ack":
+        raise ReadTimeoutError(endpoint_url="the simulated provider")
+    return reply
+
+
+def published(fate: Fate) -> AWSResponse:
+    return unless_lost(fate, xml_reply("Publish", f"<MessageId>{new_id()}</MessageId>"))
+
+
+def sns_attributes(request: dict[str, str]) -> dict[str, str]:
+    return {
+        name: request[key.removesuffix("Name") + "Value.StringValue"]
+        for key, name in request.items()
+        if key.startswith("MessageAttributes.") and key.endswith(".Name")
+    }

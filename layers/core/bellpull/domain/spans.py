@@ -1,11 +1,15 @@
 """Lengths of time, in seconds, and how people write them."""
 
 import re
+from contextlib import suppress
 
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 YEAR = 366 * DAY
+
+LONGEST_DIGEST = 31 * DAY
+KEPT_FOR = 90 * DAY  # the delivery log, the inbox and idempotency keys
 
 _UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _PART = r"([0-9]{1,9}) ?([smhdw]) ?"
@@ -26,9 +30,7 @@ def parse_span(written: object) -> int:
 def parse_digest(written: object) -> str:
     """A digest setting in its one spelling: none, hourly, daily or a span."""
     text = written.strip().lower() if isinstance(written, str) else ""
-    if text not in ("none", "hourly", "daily"):
-        try:
-            parse_span(text)
-        except ValueError:
-            raise ValueError('must be "none", "hourly", "daily" or a span such as "5m"') from None
-    return text
+    with suppress(ValueError):
+        if text in ("none", "hourly", "daily") or parse_span(text) <= LONGEST_DIGEST:
+            return text
+    raise ValueError('must be "none", "hourly", "daily" or a span of up to 31 days, such as "5m"')

@@ -1,0 +1,88 @@
+"""Everything that a decision about one delivery rests on, and what a decision can be."""
+
+from dataclasses import dataclass, field
+
+from bellpull.domain.delivery import Delivery
+from bellpull.domain.notification import Notification
+from bellpull.domain.person import Person
+from bellpull.domain.policy import HouseRules, Policy
+from bellpull.domain.receipts import Block
+from bellpull.domain.terms import Status
+
+
+@dataclass(slots=True)
+class Pause:
+    """A category's kill switch."""
+
+    since: float | None = None  # None while it is not paused
+    discarded: int = 0  # a stamp: whatever was ready to go by then is dropped
+
+
+@dataclass(slots=True)
+class Case:
+    notification: Notification
+    person: Person
+    delivery: Delivery
+    policy: Policy | None  # None once a deploy has removed the category
+    rules: HouseRules
+    pause: Pause
+    blocks: tuple[Block, ...] = ()  # why the person's address is on the suppression list
+    earlier: list[Delivery] = field(default_factory=list)  # for a fallback: the channels that it waits on
+    items: list[Notification] = field(default_factory=list)  # for a digest: the newest that still stand
+    count: int = 1  # and how many stand in all
+
+    @property
+    def time_zone(self) -> str:
+        return self.person.time_zone or self.rules.time_zone
+
+    @property
+    def locale(self) -> str:
+        return self.person.locale or self.rules.locale
+
+    @property
+    def fallback_after(self) -> float | None:
+        steps = self.notification.fallback
+        return dict(steps).get(self.delivery.channel) if steps else None
+
+    @property
+    def ready_at(self) -> float:
+        """When the last thing that held it let go."""
+        return max(self.notification.age(self.time_zone)[0], self.delivery.due or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Send:
+    to: tuple[str, ...]  # addresses, or device ids
+    leads: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    until: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    closes_at: float
+    reason: str | None = None
+    window: bool = False  # `closes_at` holds only if no window is open yet
+    leader: Send | None = None  # what to do instead, if this event opens the window
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    status: Status
+    reason: str
+    detail: str | None = None
+
+
+Verdict = Send | Hold | Digest | Stop
+
+PAUSED = "paused"
+ERASED = Stop("suppressed", "erased")
+CANCELLED = Stop("suppressed", "cancelled")
+SUPERSEDED = Stop("suppressed", "superseded")
+OPTED_OUT = Stop("suppressed", "opted_out")
+LEFT_OUT = Stop("suppressed", "not_in_audience")
+EXPIRED = Stop("failed", "expired")

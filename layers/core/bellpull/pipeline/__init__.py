@@ -1,0 +1,1 @@
+"""The way through: accept, route, fan out, hold, send, track."""

@@ -1,0 +1,156 @@
+"""Inboxes. An item is unread while it has the attribute `unread`, the stamp of its writing, and that is
+later than the user's watermark. So the badge reads a sparse index, and read-all is one write."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from bellpull.domain.clock import Clock
+from bellpull.domain.delivery import user_key
+from bellpull.domain.notification import Notification
+from bellpull.domain.spans import KEPT_FOR
+from bellpull.store.documents import Codec
+from bellpull.store.table import Conflict, Item, Key, Table, Wanted, key_of, keyed, new_item, number, text
+from bellpull.topology import FORMAT, INBOX
+
+BADGE_STOPS_AT = 100
+ITEM_ID = re.compile(r"[0-9]{16}_ntf_[0-9a-f]{26}")
+_WATERMARK = "watermark"
+
+
+@dataclass(slots=True)
+class InboxItem:
+    notification_id: str
+    stamp: int  # the notification's
+    category: str
+    title: str
+    body: str
+    url: str | None = None
+    id: str = ""
+    written: int = 0
+    read: bool = False
+
+
+_ITEM = Codec(InboxItem, leave_out={"id", "read"})
+
+
+def item_id(notification: Notification) -> str:
+    """Sorts by when it was meant to appear, so a scheduled item is not buried under the weeks since."""
+    return f"{max(notification.stamp, int(notification.earliest * 1e6)):016d}_{notification.id}"
+
+
+def _decode(item: Item, watermark: int = 0) -> InboxItem:
+    found = _ITEM.read(item)
+    found.id, found.read = item["sk"]["S"], "unread" not in item or found.written <= watermark
+    return found
+
+
+class Inbox:
+    def __init__(self, table: Table, clock: Clock) -> None:
+        self._table = table
+        self._clock = clock
+
+    def _item(self, user_id: str, item: InboxItem) -> Item:
+        item.written = self._clock.stamp()
+        until = self._clock.now() + KEPT_FOR
+        return new_item(
+            (user_key(user_id), item.id), until, doc=_ITEM.attribute(item), unread=number(item.written)
+        )
+
+    def add(self, user_id: str, item: InboxItem) -> None:
+        with suppress(Conflict):
+            self._table.swap(self._item(user_id, item), 0)
+
+    def add_in_bulk(self, items: Sequence[tuple[str, InboxItem]], *, check: bool) -> None:
+        """Only under a parcel's lease. `check` leaves alone the items that a dead worker already wrote."""
+        keys: dict[Key, str] = {(user_key(user_id), item.id): user_id for user_id, item in items if check}
+        there = Wanted(self._table, keys, bool).now()
+        self._table.write(self._item(user_id, item) for user_id, item in items if user_id not in there)
+
+    def remove(self, items: Iterable[tuple[str, str]]) -> None:
+        """Each is a user's id and an item's."""
+        self._table.write(deletes=((user_key(user_id), item) for user_id, item in items))
+
+    def watermark(self, user_id: str) -> int:
+        item = self._table.get((user_key(user_id), _WATERMARK))
+        return int(item["stamp"]["N"]) if item else 0
+
+    def watermarks(self, user_ids: Iterable[str]) -> Wanted[str, int]:
+        keys: dict[Key, str] = {(user_key(each), _WATERMARK): each for each in user_ids}
+        return Wanted(self._table, keys, lambda item: int(item["stamp"]["N"]))
+
+    def read_all(self, user_id: str) -> None:
+        with suppress(Conflict):
+            self._table.update(
+                (user_key(user_id), _WATERMARK),
+                "SET stamp = :stamp, v = :format",
+                "attribute_not_exists(stamp) OR stamp < :stamp",
+                stamp=number(self._clock.stamp()),
+                format=number(FORMAT),
+            )
+
+    def read(self, user_id: str, item: str) -> InboxItem | None:
+        try:
+            return _decode(
+                self._table.update((user_key(user_id), item), "REMOVE unread", "attribute_exists(doc)")
+            )
+        except Conflict:
+            return None
+
+    def _oldest_kept(self) -> int:
+        return int((self._clock.now() - KEPT_FOR) * 1e6)  # an expired item stays readable for days
+
+    def _query_unread(self, user_id: str, watermark: int, **request: Any) -> dict[str, Any]:
+        return self._table.raw_query(
+            IndexName=INBOX.local_index,
+            KeyConditionExpression="pk = :pk AND unread > :watermark",
+            ExpressionAttributeValues={
+                ":pk": text(user_key(user_id)),
+                ":watermark": number(max(watermark, self._oldest_kept())),
+            },
+            **request,
+        )
+
+    def count_unread(self, user_id: str) -> int:
+        reply = self._query_unread(user_id, self.watermark(user_id), Select="COUNT", Limit=BADGE_STOPS_AT)
+        return int(reply["Count"])
+
+    def page(self, user_id: str, limit: int, before: str | None = None) -> tuple[list[InboxItem], bool]:
+        """Newest first, and whether more follow. `before` is an item's id."""
+        watermark = self.watermark(user_id)
+        items, more = self._table.query(
+            user_key(user_id), "0", ":", limit=limit + 1, backwards=True, after=before
+        )
+        kept = [each for item in items if (each := _decode(item, watermark)).written > self._oldest_kept()]
+        return kept[:limit], bool(kept) and (len(kept) > limit or more is not None)
+
+    def unread_page(
+        self, user_id: str, limit: int, before: tuple[str, int] | None = None
+    ) -> tuple[list[InboxItem], bool]:
+        """Last written first. `before` is an item's id and its `written`."""
+        watermark, start = self.watermark(user_id), {}
+        if before:
+            if before[1] <= max(watermark, self._oldest_kept()):
+                return [], False
+            start["ExclusiveStartKey"] = {
+                **keyed((user_key(user_id), before[0])),
+                "unread": number(before[1]),
+            }
+        listed = self._query_unread(user_id, watermark, ScanIndexForward=False, Limit=limit + 1, **start)[
+            "Items"
+        ]
+        found = Wanted(self._table, {key_of(item): key_of(item) for item in listed[:limit]}, _decode).now()
+        return sorted(found.values(), key=lambda item: -item.written), bool(found) and len(listed) > limit
+
+    def everything(self, user_id: str) -> Iterator[list[InboxItem]]:
+        watermark = self.watermark(user_id)
+        for items in self._table.pages(user_key(user_id), "0", ":"):
+            yield [_decode(item, watermark) for item in items]
+
+    def erase(self, user_id: str, until: int) -> None:
+        for items in self.everything(user_id):
+            self.remove((user_id, item.id) for item in items if item.stamp <= until)
+        if 0 < self.watermark(user_id) <= until:
+            self.remove([(user_id, _WATERMARK)])

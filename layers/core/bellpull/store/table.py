@@ -1,0 +1,218 @@
+"""Every DynamoDB call. Items are in DynamoDB's own form, with few attributes, as botocore pays for each."""
+
+import random
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from botocore.exceptions import ClientError
+
+from bellpull.aws import Aws, Client
+from bellpull.domain.errors import Busy
+from bellpull.topology import FORMAT
+
+Item = dict[str, dict[str, Any]]
+Key = tuple[str] | tuple[str, str]
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+_MOST_READS, _MOST_WRITES = 100, 25
+_LEFTOVER_ROUNDS = 8
+
+
+class Conflict(Exception):
+    """A condition failed. `item` is what is stored."""
+
+    def __init__(self, item: Item | None) -> None:
+        super().__init__()
+        self.item = item
+
+
+def text(value: str) -> dict[str, Any]:
+    return {"S": value}
+
+
+def number(value: float) -> dict[str, Any]:
+    return {"N": str(value)}
+
+
+def keyed(key: Key) -> Item:
+    return {"pk": {"S": key[0]}} if len(key) == 1 else {"pk": {"S": key[0]}, "sk": {"S": key[1]}}
+
+
+def key_of(item: Item) -> Key:
+    return (item["pk"]["S"], item["sk"]["S"]) if "sk" in item else (item["pk"]["S"],)
+
+
+def new_item(key: Key, until: float | None = None, **attributes: dict[str, Any]) -> Item:
+    item = {**keyed(key), "v": number(FORMAT), **attributes}
+    if until is not None:
+        item["ttl"] = number(int(until))
+    return item
+
+
+def revision_of(item: Item | None) -> int:
+    return int(item["rev"]["N"]) if item and "rev" in item else 0
+
+
+class Table:
+    def __init__(self, aws: Aws, name: str) -> None:
+        self.aws = aws
+        self.name = name
+
+    @property
+    def _client(self) -> Client:
+        return self.aws.client("dynamodb")
+
+    def get(self, key: Key) -> Item | None:
+        item: Item | None = self._client.get_item(
+            TableName=self.name, Key=keyed(key), ConsistentRead=True
+        ).get("Item")
+        return item
+
+    def put(self, item: Item) -> None:
+        self._client.put_item(TableName=self.name, Item=item)
+
+    def swap(self, item: Item, revision: int) -> None:
+        """Stores `item` if the stored one still has that revision; 0 means that there must be none."""
+        item["rev"] = number(revision + 1)
+        condition: dict[str, Any] = {"ConditionExpression": "attribute_not_exists(pk)"}
+        if revision:
+            condition = {
+                "ConditionExpression": "rev = :r",
+                "ExpressionAttributeValues": {":r": number(revision)},
+            }
+        self._conditionally(self._client.put_item, Item=item, **condition)
+
+    def update(
+        self, key: Key, expression: str, condition: str | None = None, **values: dict[str, Any]
+    ) -> Item:
+        """The item as it then is. `values` are the placeholders, without their colons."""
+        request: dict[str, Any] = {
+            "Key": keyed(key),
+            "UpdateExpression": expression,
+            "ReturnValues": "ALL_NEW",
+        }
+        if values:
+            request["ExpressionAttributeValues"] = {f":{name}": value for name, value in values.items()}
+        if condition:
+            request["ConditionExpression"] = condition
+        item: Item = self._conditionally(self._client.update_item, **request).get("Attributes", {})
+        return item
+
+    def _conditionally(self, call: Callable[..., dict[str, Any]], **request: Any) -> dict[str, Any]:
+        try:
+            return call(TableName=self.name, ReturnValuesOnConditionCheckFailure="ALL_OLD", **request)
+        except ClientError as error:
+            if error.response["Error"]["Code"] != "ConditionalCheckFailedException":
+                raise
+            raise Conflict(error.response.get("Item")) from None
+
+    def write(self, puts: Iterable[Item] = (), deletes: Iterable[Key] = ()) -> None:
+        """In bulk, and so without conditions."""
+        by_key: dict[Key, Any] = {key: {"DeleteRequest": {"Key": keyed(key)}} for key in deletes}
+        by_key.update((key_of(item), {"PutRequest": {"Item": item}}) for item in puts)
+
+        def write_batch(batch: Sequence[Any]) -> None:
+            _drain(self._client.batch_write_item, {self.name: list(batch)}, "UnprocessedItems")
+
+        self.aws.each(write_batch, in_batches(list(by_key.values()), _MOST_WRITES))
+
+    def query(
+        self,
+        partition: str,
+        first: str,
+        last: str,
+        *,
+        limit: int | None = None,
+        backwards: bool = False,
+        after: str | None = None,
+    ) -> tuple[list[Item], str | None]:
+        """One page of the items from `first` to `last`, and the sort key after which more may follow."""
+        request: dict[str, Any] = {
+            "KeyConditionExpression": "pk = :pk AND sk BETWEEN :first AND :last",
+            "ExpressionAttributeValues": {":pk": text(partition), ":first": text(first), ":last": text(last)},
+            "ScanIndexForward": not backwards,
+        }
+        if limit:
+            request["Limit"] = limit
+        if after:
+            request["ExclusiveStartKey"] = keyed((partition, after))
+        reply = self.raw_query(**request)
+        return reply["Items"], reply.get("LastEvaluatedKey", {}).get("sk", {}).get("S")
+
+    def raw_query(self, **request: Any) -> dict[str, Any]:
+        reply: dict[str, Any] = self._client.query(TableName=self.name, ConsistentRead=True, **request)
+        return reply
+
+    def pages(
+        self, partition: str, first: str = "!", last: str = "~", limit: int = 500
+    ) -> Iterator[list[Item]]:
+        after = None
+        while True:
+            items, after = self.query(partition, first, last, limit=limit, after=after)
+            if items:
+                yield items
+            if after is None:
+                return
+
+    def scan(
+        self, segment: int, segments: int, after: str | None, limit: int
+    ) -> tuple[list[Item], str | None]:
+        start = {"ExclusiveStartKey": keyed((after,))} if after else {}
+        reply = self._client.scan(
+            TableName=self.name, Segment=segment, TotalSegments=segments, Limit=limit, **start
+        )
+        return reply["Items"], reply.get("LastEvaluatedKey", {}).get("pk", {}).get("S")
+
+
+@dataclass(slots=True)
+class Wanted(Generic[K, V]):
+    """Items to read, so that reads of several tables can share a call. `fetch` fills `found`."""
+
+    table: Table
+    keys: Mapping[Key, K]
+    decode: Callable[[Item], V]
+    consistent: bool = True
+    found: dict[K, V] = field(default_factory=dict)
+
+    def now(self) -> dict[K, V]:
+        fetch(self)
+        return self.found
+
+
+def fetch(*wanted: Wanted[Any, Any]) -> None:
+    owners = {(each.table.name, key): each for each in wanted for key in each.keys}
+    aws = wanted[0].table.aws
+
+    def read_batch(batch: Sequence[tuple[str, Key]]) -> None:
+        request: dict[str, Any] = {}
+        for name, key in batch:
+            of_table = request.setdefault(name, {"Keys": [], "ConsistentRead": False})
+            of_table["Keys"].append(keyed(key))
+            of_table["ConsistentRead"] |= owners[name, key].consistent
+        for reply in _drain(aws.client("dynamodb").batch_get_item, request, "UnprocessedKeys"):
+            for name, items in reply["Responses"].items():
+                for item in items:
+                    key = key_of(item)
+                    owner = owners[name, key]
+                    owner.found[owner.keys[key]] = owner.decode(item)
+
+    aws.each(read_batch, in_batches(list(owners), _MOST_READS))
+
+
+def in_batches(things: Sequence[V], size: int) -> list[Sequence[V]]:
+    return [things[start : start + size] for start in range(0, len(things), size)]
+
+
+def _drain(call: Callable[..., Any], request: dict[str, Any], leftovers: str) -> list[dict[str, Any]]:
+    """A batch call answers 200 and hands back what it did not do."""
+    replies = []
+    for round_ in range(_LEFTOVER_ROUNDS):
+        replies.append(call(RequestItems=request))
+        request = replies[-1].get(leftovers)
+        if not request:
+            return replies
+        time.sleep(random.uniform(0, 0.01 * 2**round_))
+    raise Busy

@@ -1,0 +1,101 @@
+"""`bellpull dev`: the whole service on this machine."""
+
+import errno
+import json
+import signal
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from bellpull.domain.errors import ProjectError
+from bellpull.paths import CONFIG_FILE, STARTER
+
+
+def _show(verbose: bool, as_json: bool, line: dict[str, Any]) -> None:
+    if not verbose and line.get("level") not in ("WARNING", "ERROR", "CRITICAL"):
+        return
+    if as_json or "message" not in line:
+        typer.echo(json.dumps(line), err=True)
+        return
+    told = ("level", "function", "message")
+    rest = {
+        name: value for name, value in line.items() if name not in (*told, "service", "timestamp", "crash")
+    }
+    words = [*(str(line[name]) for name in told if name in line), json.dumps(rest) if rest else ""]
+    typer.echo(f"{' '.join(words)}\n{line.get('crash', '')}".rstrip(), err=True)
+
+
+def _fail(as_json: bool, code: str, detail: str) -> NoReturn:
+    typer.echo(json.dumps({"code": code, "detail": detail}) if as_json else detail, err=not as_json)
+    raise typer.Exit(1)
+
+
+def _serve(port: int, project: Path | None, as_json: bool, verbose: bool) -> None:
+    from bellpull.local import samples
+    from bellpull.local.server import Server
+
+    folder = (project or (Path.cwd() if Path(CONFIG_FILE).is_file() else STARTER)).resolve()
+    try:
+        server = Server(folder, port, partial(_show, verbose, as_json))
+    except ProjectError as error:
+        _fail(as_json, "project_invalid", str(error))
+    except OSError as error:
+        if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            raise
+        cure = "Choose another with --port, or any free one with --port 0."
+        _fail(as_json, "port_unavailable", f"Cannot listen on port {port}: {error.strerror}. {cure}")
+    users = [] if project else [user["user_id"] for user in samples.USERS]
+    if users:
+        samples.add_users(server.service)
+    fits = users and "order_shipped" in server.service.wiring.project.categories
+    curl = samples.curl_line(server.url) if fits else None
+    with server:
+        if as_json:
+            facts = {
+                "url": server.url,
+                "key": server.key,
+                "project": str(folder),
+                "users": users,
+                "curl": curl,
+            }
+            typer.echo(json.dumps(facts))
+        else:
+            typer.echo(f"Bellpull is running at {server.url} with the key {server.key}")
+            typer.echo(f"Project: {'the starter' if folder == STARTER else folder}")
+            if users:
+                typer.echo(f"Sample users: {', '.join(map(str, users))}")
+            if curl:
+                typer.echo(
+                    f"\nSend a notification:\n\n{curl}\n\nSee what went out:\n\ncurl {server.url}/_dev/outbox"
+                )
+            typer.echo(
+                "\nNothing that it sends leaves this machine, and it keeps nothing when it stops (Ctrl-C)."
+            )
+        while True:
+            time.sleep(3600)
+
+
+def dev(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The loopback port; 0 takes any free one.")
+    ] = 8025,
+    project: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A project's folder. Default: this one if it is one, else the starter."
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the address and key as one JSON line.")
+    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show every log line of the functions.")] = False,
+) -> None:
+    """Run the whole service on this machine, with simulated providers."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        _serve(port, project, as_json, verbose)

@@ -1,0 +1,60 @@
+"""Every call that leaves a function passes here, where tests watch it, fail it or kill its caller."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from bellpull.local.invocation import running
+
+
+@dataclass(slots=True)
+class Call:
+    function: str
+    service: str  # as botocore names it, or "http" for Slack, certificates and status webhooks
+    operation: str
+    params: dict[str, Any]
+    reply: Any = None
+
+
+class Calls:
+    """A hook that raises an Exception fails the call; any other BaseException kills the invocation.
+
+    A hook that sets `reply` replaces AWS's. If it does so beforehand, the call is never made.
+    """
+
+    def __init__(self) -> None:
+        self.before: list[Callable[[Call], object]] = []
+        self.after: list[Callable[[Call], object]] = []  # also after a call that failed, with no reply
+
+    def make(self, service: str, operation: str, params: dict[str, Any], send: Callable[[], Any]) -> Any:
+        invocation = running.get()
+        if invocation is None:
+            return send()
+        invocation.stay_alive()
+        call = Call(invocation.function.name, service, operation, params)
+        try:
+            for hook in tuple(self.before):
+                hook(call)
+            try:
+                if call.reply is None:
+                    call.reply = send()
+            finally:
+                for hook in tuple(self.after):
+                    hook(call)
+        except BaseException as error:
+            if not isinstance(error, Exception):
+                invocation.kill(error)
+            raise
+        return call.reply
+
+
+class WatchedHttp:
+    """The part of urllib3's PoolManager that functions use."""
+
+    def __init__(self, http: Any, calls: Calls) -> None:
+        self._http = http
+        self._calls = calls
+
+    def request(self, method: str, url: str, **options: Any) -> Any:
+        params = {"url": url, **options}
+        return self._calls.make("http", method, params, lambda: self._http.request(method, url, **options))

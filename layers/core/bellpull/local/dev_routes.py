@@ -1,0 +1,102 @@
+"""The routes that exist only on the local service."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from bellpull.domain.clock import rfc3339
+from bellpull.domain.errors import Refused
+from bellpull.local.gateway import Reply
+
+if TYPE_CHECKING:
+    from bellpull.local.service import LocalService
+
+Json = dict[str, Any]
+
+PREFIX = "/_dev/"
+LAST_INSTANT = 9_000_000_000
+"""In the year 2255. A timer's key has ten digits for its time."""
+
+
+def _invalid(detail: str) -> Refused:
+    return Refused("invalid_request", detail)
+
+
+def _time(service: LocalService, body: Json) -> Json:
+    return {"now": rfc3339(service.clock.now()), "stopped": service.clock.stopped}
+
+
+def _settle(service: LocalService, body: Json) -> Json:
+    service.pump.settle()
+    return _time(service, body)
+
+
+def _instant(written: Any) -> float:
+    try:
+        moment = datetime.fromisoformat(written.upper())
+    except (AttributeError, ValueError):
+        moment = None
+    if moment is None or moment.tzinfo is None or not 0 < moment.timestamp() < LAST_INSTANT:
+        raise _invalid("set: give a time from 1970 to 2254 with its zone, such as 2027-03-27T07:00:00Z.")
+    return moment.timestamp()
+
+
+def _move_clock(service: LocalService, body: Json) -> Json:
+    if body.keys() == {"set"}:
+        service.set_clock(_instant(body["set"]))
+    elif body.keys() == {"advance"}:
+        seconds = body["advance"]
+        if type(seconds) not in (int, float) or not 0 <= seconds < LAST_INSTANT - service.clock.now():
+            raise _invalid("advance: give a number of seconds, 0 or more, that ends before the year 2255.")
+        service.pump.advance(seconds)
+    else:
+        raise _invalid('Give exactly one of "set", a time, and "advance", a number of seconds.')
+    return _time(service, body)
+
+
+def _set_faults(service: LocalService, body: Json) -> Any:
+    service.providers.set_faults(body)
+    return {"faults": service.providers.faults}
+
+
+def _inbound_sms(service: LocalService, body: Json) -> Json:
+    if body.keys() != {"from", "body"} or not all(isinstance(value, str) for value in body.values()):
+        raise _invalid('Give "from", a number such as +12025550123, and "body", both as text.')
+    service.providers.inbound_sms(body["from"], body["body"])
+    return {}
+
+
+ROUTES: dict[str, dict[str, Callable[[LocalService, Json], Any]]] = {
+    "/": {"GET": lambda service, _: Reply(200, {"Content-Type": "text/plain"}, b"Bellpull is running.\n")},
+    f"{PREFIX}info": {
+        "GET": lambda service, _: {**service.providers.info, "project_error": service.project_error}
+    },
+    f"{PREFIX}outbox": {"GET": lambda service, _: {"items": list(service.providers.outbox)}},
+    f"{PREFIX}settle": {"POST": _settle},
+    f"{PREFIX}clock": {"GET": _time, "POST": _move_clock},
+    f"{PREFIX}faults": {"GET": lambda service, _: {"faults": service.providers.faults}, "POST": _set_faults},
+    f"{PREFIX}sms": {"POST": _inbound_sms},
+}
+
+
+def is_local(path: str) -> bool:
+    return path in ROUTES or path.startswith(PREFIX)
+
+
+def answer(service: LocalService, method: str, path: str, body: bytes) -> Reply:
+    if path not in ROUTES:
+        raise Refused("not_found", f"The local routes are {', '.join(ROUTES)}.", 404)
+    route = ROUTES[path].get("GET" if method == "HEAD" else method)
+    if route is None:
+        raise Refused("method_not_allowed", f"{path} takes {' and '.join(ROUTES[path])}.", 405)
+    try:
+        fields = json.loads(body or b"{}")
+    except (ValueError, RecursionError) as error:
+        raise Refused("invalid_json", f"The body is not JSON: {error}", 400) from None
+    if not isinstance(fields, dict):
+        raise _invalid("The body must be a JSON object.")
+    result = route(service, fields)
+    return result if isinstance(result, Reply) else Reply.of(result)

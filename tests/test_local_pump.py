@@ -50,6 +50,22 @@ def test_a_stream_batch_that_always_crashes_lets_settle_return_and_is_tried_late
     assert len(bell.crashes) == 4
 
 
+def test_a_record_that_crashes_its_reader_is_singled_out_and_given_up(start):
+    bell, routed = start(allow_errors=True), []
+
+    def router(event, context):
+        keys = [record["dynamodb"]["Keys"]["pk"]["S"] for record in event["Records"]]
+        assert "c" not in keys
+        routed.extend(keys)
+
+    bell.stand_in("router", router)
+    for pk in "abcde":
+        put(bell, "notifications", pk=pk, reader="rest")
+    bell.advance(600)
+    assert routed == list("abde")
+    assert len(bell.service.pump.sources["rest"].abandoned) == 1
+
+
 def test_only_failed_messages_return_and_they_end_in_the_dead_letter_queue(bell):
     seen, queue = [], bell.queue(topology.DUE)
 
@@ -163,7 +179,7 @@ def test_the_first_set_may_go_backwards_and_queued_work_still_runs(bell):
     then = instant("2026-03-01T00:00:00Z")
     assert bell.wiring.clock.stamp() == then * 1e6
     bell.advance(60)
-    assert ran == [then, then + 30]
+    assert ran == [T0, then + 30]
     refused = bell.post("/_dev/clock", {"set": "2026-03-01T00:00:00Z"})
     assert (refused.status, refused.json["code"]) == (422, "clock_goes_backwards")
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from bellpull.domain.addresses import parse_phone
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.errors import Refused
 from bellpull.local.gateway import Reply
@@ -46,7 +47,7 @@ def _instant(written: Any) -> float:
 
 def _move_clock(service: LocalService, body: Json) -> Json:
     if body.keys() == {"set"}:
-        service.set_clock(_instant(body["set"]))
+        service.pump.set_clock(_instant(body["set"]))
     elif body.keys() == {"advance"}:
         seconds = body["advance"]
         if type(seconds) not in (int, float) or not 0 <= seconds < LAST_INSTANT - service.clock.now():
@@ -65,7 +66,11 @@ def _set_faults(service: LocalService, body: Json) -> Any:
 def _inbound_sms(service: LocalService, body: Json) -> Json:
     if body.keys() != {"from", "body"} or not all(isinstance(value, str) for value in body.values()):
         raise _invalid('Give "from", a number such as +12025550123, and "body", both as text.')
-    service.providers.inbound_sms(body["from"], body["body"])
+    try:
+        number = parse_phone(body["from"])
+    except ValueError as error:
+        raise _invalid(f"from: {error}") from None
+    service.providers.inbound_sms(number, body["body"])
     return {}
 
 

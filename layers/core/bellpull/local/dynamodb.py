@@ -195,7 +195,7 @@ class DynamoDb:
             model.instances_tracked = deque(maxlen=0)  # type: ignore[union-attr]  # or moto keeps them all
         self._now = now
         self._backend = DynamoDBBackend(settings.region, settings.account)
-        self._tables = {table: _OrderedTable(table, settings) for table in TABLES}
+        self._tables = {table: _OrderedTable(table, settings) for table in TABLES}  # type: ignore[abstract]
         self._backend.tables.update({table.name: table for table in self._tables.values()})
         self._sequence = 10**20
         self.readers: dict[Table, list[Callable[[Json], None]]] = {table: [] for table in TABLES}
@@ -232,7 +232,7 @@ class DynamoDb:
         for old, new in table.changes[-1:] if operation == "UpdateItem" else table.changes:
             table.reorder(old, new)
             if self.readers[table.declared]:
-                self._stream(table, old and _image(old), new and _image(new))
+                self._stream(table, _image(old) if old else None, _image(new) if new else None)
         table.changes.clear()
 
     def _stream(self, table: _OrderedTable, old: Json | None, new: Json | None) -> None:

@@ -116,7 +116,8 @@ class Gateway:
             "routeKey": route,
             "rawPath": path,
             "rawQueryString": query,
-            "headers": headers | {"content-length": str(len(body)), "x-forwarded-for": "127.0.0.1"},
+            "headers": headers
+            | {"content-length": str(len(body)), "x-forwarded-for": "127.0.0.1", "x-forwarded-proto": "http"},
             **({"cookies": cookies.split("; ")} if cookies else {}),
             **({"queryStringParameters": parameters} if parameters else {}),
             "requestContext": {

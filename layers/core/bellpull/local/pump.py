@@ -38,7 +38,14 @@ def _rank(source: Source) -> int:
 
 
 class Pump:
-    def __init__(self, clock: LocalClock, cloud: Cloud, functions: Functions, gateway: Gateway) -> None:
+    def __init__(
+        self,
+        clock: LocalClock,
+        cloud: Cloud,
+        functions: Functions,
+        gateway: Gateway,
+        on_rewind: Callable[[], None],
+    ) -> None:
         self.sources: dict[str, Source] = {}  # by the name of the queue, the stream reader or the function
         self.batch_hooks: list[Callable[[str, Records], Records | None]] = []
         self.stirred = threading.Event()
@@ -46,13 +53,15 @@ class Pump:
         self._cloud = cloud
         self._functions = functions
         self._gateway = gateway
+        self._on_rewind = on_rewind
         self._ranked: list[list[Source]] = []
         self._sleepers: list[tuple[int, int, Invocation, Work]] = []
         self._order = itertools.count()
         self._receipts: deque[str] = deque()
         self._turn = threading.RLock()  # held while an invocation runs, or the clock moves
-        self._driving = threading.RLock()  # held by whoever runs the pump to a time
+        self._moving = threading.Lock()  # two moves of the clock add up
         self._was_set = False
+        self._running: Invocation | None = None
         self._closed = False
 
     def deploy(self, shape: topology.Shape) -> None:
@@ -75,49 +84,52 @@ class Pump:
         self.stirred.set()
 
     def settle(self) -> None:
-        with self._driving:
-            while not self._closed:
-                with self._turn:
-                    if self._step():
-                        continue
-                    if not self._sleepers:
-                        return
-                    if self._clock.stopped:
-                        self._clock.stop_at(self._next_moment() or 0)
-                        continue
-                time.sleep(min(self._pause(), 0.02))
+        while not self._closed:
+            with self._turn:
+                if self._step():
+                    continue
+                if not self._sleepers:
+                    return
+                if self._clock.stopped:
+                    self._clock.stop_at(self._next_moment() or 0)
+                    continue
+                pause = self._pause()
+            time.sleep(min(pause, 0.02))
 
     def advance(self, seconds: float) -> None:
-        with self._driving:
-            with self._turn:
-                self._clock.stop_at(self._clock.moment())
-            self._run_until(self._clock.moment() + round(seconds * SECOND))
+        with self._moving:
+            self._run_until(self._stop_clock() + round(seconds * SECOND))
 
     def set_clock(self, instant: float) -> None:
-        with self._driving:
-            with self._turn:
-                self._clock.stop_at(self._clock.moment())
-                if self._clock.moment_of(instant) < self._clock.moment():
-                    if self._was_set:
-                        now = rfc3339(self._clock.now())
-                        detail = f"set: only the first may go backwards. Give {now} or later, or start again."
-                        raise Refused("clock_goes_backwards", detail)
+        with self._moving:
+            if self._clock.moment_of(instant) < self._stop_clock():
+                if self._was_set:
+                    now = rfc3339(self._clock.now())
+                    detail = f"set: only the first may go backwards. Give {now} or later, or start again."
+                    raise Refused("clock_goes_backwards", detail)
+                with self._turn:
+                    self.settle()  # a worker that woke before it fell asleep would misjudge its deadline
                     self._clock.rewind(instant)
-                self._was_set = True
+                    self._on_rewind()
+            self._was_set = True
             self._run_until(self._clock.moment_of(instant))
 
     def run_in_background(self) -> None:
         """Until `close`."""
         while not self._closed:
             self.stirred.clear()
-            with self._driving, self._turn:
-                busy = self._step()
-            if not busy:
-                self.stirred.wait(1 if self._clock.stopped else min(self._pause(), 1))
+            with self._turn:
+                pause = 0 if self._step() else 1 if self._clock.stopped else min(self._pause(), 1)
+            if pause:
+                self.stirred.wait(pause)
+            else:
+                time.sleep(0)  # locks are not fair: give whoever waits for the turn a chance
 
     def close(self) -> None:
         self._closed = True
         self.stirred.set()
+        if self._running:
+            self._running.kill(Killed())  # it ends at its next call
         with self._turn:
             while self._sleepers:
                 invocation = self._sleepers.pop()[2]
@@ -145,6 +157,11 @@ class Pump:
         elif isinstance(trigger, topology.MinuteTrigger):
             self.sources.setdefault(function.name, Schedule(function, self._clock, self._cloud.first_timer))
 
+    def _stop_clock(self) -> int:
+        with self._turn:
+            self._clock.stop_at(self._clock.moment())
+            return self._clock.moment()
+
     def _run_until(self, end: int) -> None:
         while not self._closed:
             with self._turn:
@@ -152,13 +169,14 @@ class Pump:
                     continue
                 if self._clock.moment() >= end:
                     return
-                self._clock.stop_at(min(self._next_moment() or end, end))
+                coming = self._next_moment()
+                self._clock.stop_at(end if coming is None else min(coming, end))
 
     def _next_moment(self) -> int | None:
         with self._cloud.lock:
             moments = [source.ready_at() for source in self.sources.values()]
         moments += [sleeper[0] for sleeper in self._sleepers[:1]]
-        return min((max(moment, 1) for moment in moments if moment is not None), default=None)
+        return min((moment for moment in moments if moment is not None), default=None)
 
     def _pause(self) -> float:
         moment = self._next_moment()
@@ -193,13 +211,14 @@ class Pump:
         return work
 
     def _proceed(self, invocation: Invocation, work: Work) -> None:
+        self._running = invocation
         invocation.proceed()
         if not invocation.done:
             heapq.heappush(self._sleepers, (invocation.wakes_at, next(self._order), invocation, work))
             return
         with self._cloud.lock:
             work.finish(invocation)
-        if invocation.error:
+        if invocation.error and not self._closed:
             self._functions.on_crash(invocation)
 
     def _post(self, envelope: str) -> None:

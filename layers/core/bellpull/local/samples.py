@@ -1,10 +1,11 @@
 """The people that the starter is served with, and a request to try on them."""
 
 import json
+from typing import Any
 
 from bellpull.local.service import KEY, LocalService
 
-USERS = [
+USERS: list[dict[str, Any]] = [
     {
         "user_id": "4821",
         "name": "Sam Sample",

@@ -113,6 +113,7 @@ class Server(socketserver.ThreadingTCPServer):
         self.url = f"http://{LOOPBACK}:{self.server_address[1]}"
         try:
             self.service = LocalService(folder, self.url, log, **options)
+            self.service.read_templates()
         except BaseException:
             self.server_close()
             raise

@@ -15,18 +15,20 @@ from bellpull.local.clock import LocalClock
 from bellpull.local.cloud import Cloud
 from bellpull.local.functions import FunctionOutput, Functions
 from bellpull.local.gateway import Gateway, Reply
+from bellpull.local.project_files import as_saved, read_all
 from bellpull.local.pump import Pump
 from bellpull.local.session import sealed_session
 from bellpull.local.simulated import SimulatedProviders, with_local_identifiers
-from bellpull.paths import CONFIG_FILE, TEMPLATES_FOLDER
-from bellpull.project import load_project
+from bellpull.project import Project, load_project
 from bellpull.settings import Settings
 from bellpull.telemetry import Telemetry
+from bellpull.topology import STATE
 from bellpull.wiring import Wiring, install
 
 KEY = "bellpull-dev"
 REGION = "us-east-1"
 ACCOUNT = "123456789012"
+_KEPT = "The last good project stays in use."
 
 
 class LocalService:
@@ -47,7 +49,9 @@ class LocalService:
         self.clock = LocalClock(stopped_at)
         self.calls = Calls()
         self.cloud = Cloud(self.settings, self.clock)
-        self.providers = SimulatedProviders(self.clock, self.settings, lambda *what: self.pump.publish(*what))
+        self.providers: SimulatedProviders = SimulatedProviders(
+            self.clock, self.settings, lambda *what: self.pump.publish(*what)
+        )
         self.session = sealed_session(self.calls)
         self.cloud.attach(self.session)
         self.providers.attach(self.session)
@@ -56,11 +60,12 @@ class LocalService:
         self._log = log
         self._reloading = threading.Lock()
         self._project_error: str | None = None
-        self._saved = self._files()
-        self.wiring = self._wire()
+        self._template_faults: str | None = None
+        self._saved = as_saved(folder)
+        self.wiring: Wiring = self._wire(self._load())
         self.functions = Functions(self.clock, lambda: self.wiring, log)
         self.gateway = Gateway(self.settings, self.clock, self.functions, self.wiring.project.shape)
-        self.pump: Pump = Pump(self.clock, self.cloud, self.functions, self.gateway)
+        self.pump: Pump = Pump(self.clock, self.cloud, self.functions, self.gateway, self._forget_the_future)
         self.pump.deploy(self.wiring.project.shape)
         self.wiring.store.keys.add(KEY, "local", SCOPES)
 
@@ -82,45 +87,64 @@ class LocalService:
         finally:
             self.pump.stirred.set()
 
-    def set_clock(self, instant: float) -> None:
-        self.pump.set_clock(instant)
+    def read_templates(self) -> None:
+        """Now, and not on first use, so that there is a good version to keep when a broken one is saved."""
+        self._template_faults = read_all(self.wiring.templates)
+        self._report(self._template_faults, "Some templates cannot be rendered.")
 
     def reload(self) -> None:
         """Takes up the project's files if they have been saved since, as a deploy would."""
         with self._reloading:
-            saved = self._files()
+            saved = as_saved(self.folder)
             if saved == self._saved:
                 return
             self._saved = saved
             try:
-                wiring = self._wire()
+                wiring = self._wire(self._load())
             except ProjectError as error:
-                self._project_error = str(error)
-                self._log({"level": "WARNING", "message": f"The last good project stays in use. {error}"})
+                self._report(str(error), _KEPT)
+                return
+            if not self._template_faults and (faults := read_all(wiring.templates)):
+                self._report(faults, _KEPT)
                 return
             self.pump.deploy(wiring.project.shape)
-            self.wiring, self._project_error = wiring, None
+            self.wiring = wiring
+            self.read_templates()
 
     def close(self) -> None:
         self.pump.close()
         install(None)
 
-    def _files(self) -> dict[Path, tuple[int, int]]:
-        found = {}
-        for file in (self.folder / CONFIG_FILE, *(self.folder / TEMPLATES_FOLDER).rglob("*")):
-            try:
-                found[file] = ((stat := file.stat()).st_mtime_ns, stat.st_size)
-            except OSError:
-                continue
-        return found
+    def _report(self, error: str | None, outcome: str) -> None:
+        self._project_error = error
+        if error:
+            self._log({"level": "WARNING", "message": f"{outcome}\n{error}"})
 
-    def _wire(self) -> Wiring:
+    def _forget_the_future(self) -> None:
+        """Once the clock is set back, a send slot booked before would hold its provider up until then."""
+        client = self._aws.client("dynamodb")
+        with self.cloud.lock:
+            items = self.cloud.dynamodb.items(STATE)
+        for item in items:
+            if item["pk"]["S"].startswith("pace#"):
+                client.delete_item(
+                    TableName=self.settings.name(STATE.name), Key={"pk": item["pk"], "sk": item["sk"]}
+                )
+        with self._reloading:
+            fresh = self._wire(self.wiring.project)
+            fresh.templates = self.wiring.templates
+            self.wiring = fresh
+
+    def _load(self) -> Project:
+        return with_local_identifiers(load_project(self.folder, self.settings.stage))
+
+    def _wire(self, project: Project) -> Wiring:
         return Wiring(
             self.settings,
             clock=self.clock,
             aws=self._aws,
             http=cast(Any, WatchedHttp(self.providers.http, self.calls)),
-            project=with_local_identifiers(load_project(self.folder, self.settings.stage)),
+            project=project,
             rng=self._rng,
             telemetry=Telemetry(self.settings.prefix, FunctionOutput()),
         )

@@ -1,6 +1,7 @@
 """Lambda's event sources: each says when it next has work, hands it out, and deals with the outcome."""
 
 import itertools
+import json
 import math
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -17,6 +18,7 @@ Json = dict[str, Any]
 
 SWEEP_AHEAD = 120
 """Seconds. A tick sweeps the timers that are due within this time."""
+STREAM_RETRIES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +47,14 @@ def _failures(invocation: Invocation, ids: list[str]) -> set[str]:
 
 
 class StreamReader:
-    """One shard, and so one invocation at a time."""
+    """One shard, and so one invocation at a time. A batch that crashes is halved, to find the bad record."""
 
     def __init__(self, function: Function, trigger: StreamTrigger) -> None:
         self.function = function
         self.trigger = trigger
+        self.abandoned: list[Json] = []  # on AWS, in the bucket of failed batches
         self._records: deque[Json] = deque()
+        self._most = trigger.batch
         self._busy = False
         self._retries = 0
         self._retry_at = 0
@@ -63,19 +67,25 @@ class StreamReader:
         return self._retry_at if self._records and not self._busy else None
 
     def take(self, moment: int) -> list[Work]:
-        batch = list(itertools.islice(self._records, self.trigger.batch))
+        batch = list(itertools.islice(self._records, self._most))
         numbers = [record["dynamodb"]["SequenceNumber"] for record in batch]
         self._busy = True
 
         def finish(invocation: Invocation) -> None:
-            failed = _failures(invocation, numbers)
-            done = min(map(numbers.index, failed), default=len(batch))
+            self._busy = False
+            if invocation.error and len(batch) > 1:
+                self._most = len(batch) // 2
+                return
+            done = min(map(numbers.index, _failures(invocation, numbers)), default=len(batch))
+            if not done and self._retries == STREAM_RETRIES:
+                self.abandoned += batch
+                invocation.log(json.dumps({"level": "ERROR", "message": "Gave up on a stream batch."}))
+                done = len(batch)
             for _ in range(done):
                 self._records.popleft()
-            self._retries = 0 if done else self._retries + 1
+            self._most, self._retries = (self.trigger.batch, 0) if done else (self._most, self._retries + 1)
             # The first retries come at once. After them a batch that always fails must let the pump rest.
             self._retry_at = moment + (min(2 ** (self._retries - 3), 60) * SECOND if self._retries > 2 else 0)
-            self._busy = False
 
         return [Work(self.function, {"Records": batch}, finish)]
 

@@ -1,0 +1,47 @@
+"""Tells when a project's files have been saved, and whether its templates can be read."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from bellpull.domain.terms import CHANNELS
+from bellpull.paths import CONFIG_FILE, TEMPLATES_FOLDER
+from bellpull.rendering import Templates
+from bellpull.rendering.sources import Fault
+
+Saved = dict[str, tuple[int, int]]
+
+
+def _note(saved: Saved, path: str, levels: int) -> None:
+    """On plain strings, since this runs before every request."""
+    try:
+        stat = os.stat(path)  # noqa: PTH116
+        saved[path] = (stat.st_mtime_ns, stat.st_size)
+        if levels:
+            with os.scandir(path) as entries:
+                for entry in entries:
+                    _note(saved, entry.path, levels - 1 if entry.is_dir() else 0)
+    except OSError:
+        pass  # an editor is replacing it; loading reports what stays missing
+
+
+def as_saved(folder: Path) -> Saved:
+    saved: Saved = {}
+    _note(saved, str(folder / CONFIG_FILE), 0)
+    _note(saved, str(folder / TEMPLATES_FOLDER), 3)
+    return saved
+
+
+def _faults(templates: Templates) -> Iterator[Fault]:
+    for version in map(templates.version, templates.names()):
+        yield from version.faults
+        for part in (part for channel in CHANNELS for form in version.forms(channel) for part in form.parts):
+            try:
+                _ = part.program
+            except Fault as fault:
+                yield fault
+
+
+def read_all(templates: Templates) -> str | None:
+    """What could not be read. From then on `templates` no longer depends on its files."""
+    return "\n".join(dict.fromkeys(map(str, _faults(templates)))) or None

@@ -130,6 +130,17 @@ def test_a_failed_condition_returns_the_old_item(aws):
     assert caught.value.response["Item"] == put["Item"]
 
 
+def test_requests_that_dynamodb_would_refuse_are_refused(aws):
+    db, values = aws.client("dynamodb"), {":a": {"S": "a"}, ":b": {"S": "b"}}
+    for condition in ("pk = :a", "pk = :a AND sk BETWEEN :b AND :a"):
+        with pytest.raises(ClientError, match="ValidationException"):
+            db.query(TableName="t-state", KeyConditionExpression=condition, ExpressionAttributeValues=values)
+    for sort_keys in (range(26), (1, 1)):
+        puts = [{"PutRequest": {"Item": key("a", str(each))}} for each in sort_keys]
+        with pytest.raises(ClientError, match="ValidationException"):
+            db.batch_write_item(RequestItems={"t-state": puts})
+
+
 def test_the_stream_has_one_record_a_change_and_none_for_a_write_that_changes_nothing(aws):
     records, db = [], aws.client("dynamodb")
     aws.cloud.dynamodb.readers[topology.DELIVERIES].append(records.append)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import zlib
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
@@ -38,6 +39,8 @@ def _text(value: str) -> DynamoType:
 def _span(keys: list[str], comparison: str | None, bounds: list[str]) -> tuple[int, int]:
     if not comparison:
         return 0, len(keys)
+    if bounds[0] > bounds[-1]:
+        raise JsonRESTError("ValidationException", "BETWEEN's upper bound is below its lower bound")
     low, high = bounds[0], bounds[-1] + ("\U0010ffff" if comparison.upper() == "BEGINS_WITH" else "")
     first = {"LT": 0, "LE": 0, "GT": bisect_right(keys, low)}.get(comparison, bisect_left(keys, low))
     end = {"GT": len(keys), "GE": len(keys), "LT": bisect_left(keys, high)}
@@ -185,6 +188,17 @@ def _with_bytes(value: Json) -> Json:
     return {"B": base64.b64decode(value["B"])} if isinstance(value.get("B"), str) else value
 
 
+def _check_limits(operation: str, body: Json) -> None:
+    """What DynamoDB refuses and moto lets pass."""
+    expressions = " ".join(value for name, value in body.items() if name.endswith("Expression"))
+    if unused := body.get("ExpressionAttributeValues", {}).keys() - set(re.findall(r":\w+", expressions)):
+        raise JsonRESTError(
+            "ValidationException", f"Values unused in expressions: {', '.join(sorted(unused))}"
+        )
+    if operation == "BatchWriteItem" and sum(map(len, body["RequestItems"].values())) > 25:
+        raise JsonRESTError("ValidationException", "Too many items requested for the BatchWriteItem call")
+
+
 def _image(item: Item) -> Json:
     return json.loads(dynamo_json_dump(item.attrs))  # type: ignore[no-any-return]
 
@@ -203,6 +217,7 @@ class DynamoDb:
     def answer(self, operation: str, request: bytes) -> tuple[int, str]:
         body = json.loads(request, object_hook=_with_bytes if b'"B"' in request else None)
         try:
+            _check_limits(operation, body)
             reply = getattr(_Handler(self._backend, body), xform_name(operation))().result or {}
         except JsonRESTError as error:
             return error.code or 400, str(error.description)

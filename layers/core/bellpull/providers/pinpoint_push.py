@@ -8,7 +8,7 @@ from bellpull.aws import Aws
 from bellpull.domain.sending import Outgoing, Reply
 from bellpull.project import PushProvider
 from bellpull.providers.failures import Refusal, classify, failure
-from bellpull.providers.push_errors import is_ours, is_unregistered
+from bellpull.providers.push_errors import is_ours, is_throttled, is_unregistered
 from bellpull.providers.push_payload import raw_payload, time_to_live
 
 TOKENS_A_CALL = 100
@@ -98,17 +98,18 @@ def _reply(result: dict[str, Any], message: Outgoing) -> Reply:
     if not status:
         return Reply("unknown", error="Pinpoint's reply left this device out.")
     refusal = Refusal(result.get("StatusCode", 0), status, result.get("StatusMessage", ""))
-    if status == "THROTTLED" or refusal.status == 429:
+    over_quota = refusal.status == 429 or is_throttled(refusal.words)
+    if over_quota or status == "THROTTLED":
         if message.platform == "fcm":
             return refusal.as_reply("throttled", FCM_WAIT)
         # APNs' own 429 is about one device, and must not slow the lane.
-        return refusal.as_reply("transient" if refusal.status == 429 else "throttled")
+        return refusal.as_reply("transient" if over_quota else "throttled")
     if status == "OPT_OUT":
         return refusal.as_reply("opted_out")
     if status == "UNKNOWN_FAILURE":
         return refusal.as_reply("unknown")
     if status == "TEMPORARY_FAILURE" or refusal.status >= 500 or refusal.status in (401, 403):
         return refusal.as_reply("transient")
-    if refusal.status == 410 or is_unregistered(refusal.words):
+    if is_unregistered(refusal.words, refusal.status == 410):
         return refusal.as_reply("dead_target")
     return refusal.as_reply("transient" if is_ours(refusal.words) or refusal.status == 404 else "permanent")

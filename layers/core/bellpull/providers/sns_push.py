@@ -1,6 +1,5 @@
 """Push through SNS: an endpoint for each device, and one Publish for each message."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from dataclasses import replace
 from botocore.exceptions import ClientError
 
 from bellpull.aws import Aws, Client
+from bellpull.domain.push import encode
 from bellpull.domain.sending import Outgoing, Reply
 from bellpull.project import PushProvider
 from bellpull.providers.failures import Refusal, classify, failure, refusal_in
@@ -83,10 +83,12 @@ class SnsPush:
         else:
             key, attributes = "GCM", {"FCM.TTL": life}
         try:
+            # SNS's reference asks for a default, which a device with a payload of its own never sees.
+            payloads = {"default": message.content.get("title") or "-", key: raw_payload(message)}
             published = _client(self._aws, endpoint).publish(
                 TargetArn=endpoint,
                 MessageStructure="json",
-                Message=json.dumps({key: raw_payload(message)}, ensure_ascii=False),
+                Message=encode(payloads),
                 MessageAttributes={
                     f"AWS.SNS.MOBILE.{name}": {"DataType": "String", "StringValue": value}
                     for name, value in attributes.items()

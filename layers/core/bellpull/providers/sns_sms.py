@@ -1,11 +1,14 @@
 """SMS through SNS."""
 
+import re
 from collections.abc import Sequence
 
 from bellpull.aws import Aws
 from bellpull.domain.sending import Outgoing, Reply
 from bellpull.project import SmsProvider
 from bellpull.providers.failures import Refusal, attempt, classify
+
+_INVALID_NUMBER = re.compile(r'phonenumber reason: .* not valid|parameter" fields="destinationphonenumber"')
 
 
 class SnsSms:
@@ -42,12 +45,12 @@ class SnsSms:
 
 
 def _judge(refusal: Refusal) -> Reply:
-    words = refusal.words.lower()
+    words = refusal.words.lower().replace("_", " ")  # SNS passes on End User Messaging's reasons too
     if refusal.status == 400:
         if "opted out" in words:
             return refusal.as_reply("opted_out")
         if any(ours in words for ours in ("origination", "senderid", "sender id", "spend", "quota")):
             return refusal.as_reply("transient")
-        if "phonenumber" in words and "not valid" in words:
+        if _INVALID_NUMBER.search(words):
             return refusal.as_reply("dead_target")
     return classify(refusal)

@@ -10,6 +10,7 @@ from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 
 from bellpull.domain.addresses import parse_phone
 from bellpull.domain.clock import Clock
+from bellpull.domain.errors import Refused
 from bellpull.local.simulated.ledger import Ledger
 from bellpull.local.simulated.push import SimulatedPush
 from bellpull.local.simulated.ses import SimulatedSes
@@ -69,7 +70,11 @@ class SimulatedProviders:
         self._ledger.faults.set(body)
 
     def inbound_sms(self, number: str, text: str) -> None:
-        self._sms.inbound(parse_phone(number), text)
+        try:
+            number = parse_phone(number)
+        except ValueError as error:
+            raise Refused("invalid_request", f"from: {error}") from None
+        self._sms.inbound(number, text)
 
     def publish_message(self, topic: str, message: dict[str, Any]) -> None:
         self._topics.publish(topic, message)

@@ -22,7 +22,7 @@ def read_status(status: Fields, at: float) -> list[News]:
     endpoint, provider_id = _endpoint(delivery, "destination"), status.part("notification").text("messageId")
     if status.text("status") == "SUCCESS":
         return [PushNews(endpoint, at, provider_id, delivered=True)]
-    dead = delivery.equals("statusCode", 410) or is_unregistered(delivery.maybe("providerResponse") or "")
+    dead = is_unregistered(delivery.maybe("providerResponse") or "", delivery.equals("statusCode", 410))
     return [PushNews(endpoint, at, provider_id, dead=dead, detail=delivery.words("providerResponse"))]
 
 

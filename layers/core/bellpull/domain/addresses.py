@@ -34,7 +34,7 @@ def parse_email(written: str) -> str:
     address = unicodedata.normalize("NFKC", _visible(written))
     if named := _NAMED.fullmatch(address):
         name, address = named[1].strip(), named[2].strip()
-        if re.search(r"\S@\S", name) and not name.startswith('"') and name.lower() != address.lower():
+        if re.search(r"\S@\S", name) and not name.startswith('"') and name.lower() not in address.lower():
             raise ValueError(f"{_EMAIL}, and only one")
     if address.lower().startswith("mailto:"):
         address = address[len("mailto:") :].partition("?")[0].strip()

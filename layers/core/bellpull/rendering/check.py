@@ -194,7 +194,7 @@ def _source(form: Form) -> Iterator[Finding]:
             for char in foreign:
                 message = (
                     f"{char} (U+{ord(char):04X}, {unicodedata.name(char, 'a control character').lower()}) "
-                    "makes this SMS UCS-2: 70 characters a segment, not 160, which can double its cost or more"
+                    "makes this SMS UCS-2: 70 characters a segment, not 160, which can double its cost"
                 )
                 line = body.source.count("\n", 0, body.source.index(char)) + 1
                 yield _found(body.fault(message, line), "warning")
@@ -215,7 +215,7 @@ def _rendering(
         except Fault as fault:
             yield _found(fault)
             return
-        stranger = {**scene.user, "name": "", "email": None, "phone": None, "attributes": {}}
+        stranger: dict[str, Any] = {**scene.user, "name": "", "email": None, "phone": None, "attributes": {}}
         try:
             templates.render_form(template, form, replace(scene, user=stranger))
         except Fault as fault:

@@ -26,6 +26,7 @@ MAX_SUBJECT = 600  # bytes, so that the header stays within 998 when encoded
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile(r"[\t\n\r\f\x85\u2028\u2029]+")
 _RUNS_CODE = re.compile(r"\W*(?:javascript|vbscript|data|blob|file):", re.IGNORECASE)
+_HREF = re.compile(r"""\bhref=(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
 _BODY_END = re.compile(r"</body\s*>|\Z", re.IGNORECASE)
 
 
@@ -88,11 +89,15 @@ def _within(limit: int, size: int, unit: str) -> None:
         raise Unrenderable("too_large", f"the message has {size:,} {unit}; the limit is {limit:,}")
 
 
+def _runs_code(url: str) -> bool:
+    # Browsers skip tabs and line breaks inside a scheme. Any other scheme may be an app's deep link.
+    return _RUNS_CODE.match(_LINE_BREAK.sub("", url)) is not None
+
+
 def _banner(texts: dict[str, str]) -> Content:
     content = {"title": one_line(texts.get("title", "")), "body": texts.get("body", "")}
-    # Browsers skip tabs and line breaks inside a scheme. Any other scheme may be an app's deep link.
     url = _LINE_BREAK.sub("", texts.get("url", ""))
-    if url and not _RUNS_CODE.match(url):
+    if url and not _runs_code(url):
         content["url"] = url.replace(" ", "%20")
     return content
 
@@ -105,6 +110,7 @@ def _email(form: Form, scene: Scene, texts: dict[str, str]) -> Content:
     subject = push.cut(one_line(texts["subject"]), MAX_SUBJECT)
     html, text = texts.get("html") or text_as_html(texts.get("text", "")), texts.get("text")
     _within(MAX_EMAIL, len(html.encode()), "bytes")
+    html = _HREF.sub(lambda href: 'href="#"' if _runs_code(href[1] or href[2] or "") else href[0], html)
     if not text:
         from bellpull.rendering.plain_text import plain_text
 

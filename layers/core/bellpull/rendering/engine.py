@@ -96,7 +96,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         except (LookupError, TypeError):
             return _Absent()  # without the key, which may be someone's data
 
-    def call(self, context: Context, called: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, called: Any, /, *args: Any, **kwargs: Any) -> Any:
         if isinstance(called, Undefined):
             name, owner = called._undefined_name, called._undefined_obj
             if isinstance(owner, dict) and name in ("items", "keys", "values", "get"):

@@ -81,9 +81,9 @@ def _decimal(value: Any) -> Decimal:
 def _moment(reader: Reader, value: Any) -> datetime | date:
     """An instant moves to the reader's zone. A day, or a time without an offset, stays as written."""
     try:
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            return datetime.fromtimestamp(value, UTC).astimezone(zone(reader.time_zone))
         text = str(value).strip().upper()
+        if type(value) in (int, float) or (text.isdigit() and len(text) > len("20270301")):
+            return datetime.fromtimestamp(float(text), UTC).astimezone(zone(reader.time_zone))
         if len(text) <= len("2027-03-01"):
             return date.fromisoformat(text)
         moment = datetime.fromisoformat(text)

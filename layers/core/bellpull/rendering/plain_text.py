@@ -2,9 +2,12 @@
 
 import re
 
+from inscriptis.css_profiles import CSS_PROFILES
 from inscriptis.html_engine import Inscriptis
+from inscriptis.model.config import ParserConfig
 from lxml import etree
 
+_AS_A_BROWSER = ParserConfig(css=CSS_PROFILES["strict"])  # the default puts spaces around every <span>
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
@@ -15,5 +18,5 @@ def plain_text(html: str) -> str:
         words = "".join(link.itertext()).strip()
         if target and not target.startswith("#") and words != target.removeprefix("mailto:"):
             etree.SubElement(link, "span").text = f" ({target})"
-    text = "\n".join(line.strip() for line in Inscriptis(tree).get_text().splitlines())
+    text = "\n".join(line.strip() for line in Inscriptis(tree, _AS_A_BROWSER).get_text().splitlines())
     return _BLANK_LINES.sub("\n\n", text).strip()

@@ -87,7 +87,7 @@ class Ses:
         if "daily" in words and "quota" in words:
             return refusal.as_reply("throttled", QUOTA_WAIT)
         if refusal.code == "MessageRejected":
-            sender = self._senders["FromEmailAddress"].rpartition("<")[2].rstrip(">").lower()
+            sender = self._email.address.lower()
             names_sender = sender in (word.strip("<>,.") for word in words.split())
             if names_sender or "sending paused" in words or "sending suspended" in words:
                 return refusal.as_reply("transient")

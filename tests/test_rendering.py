@@ -140,6 +140,7 @@ def test_slack_escapes_values_once_and_keeps_the_authors_markup(say):
         ("[{{ x }}{{ x ~ '' }}{{ x | upper }}{{ [x] | join }}{{ x | money('EUR') }}]", {"x": None}, "[]"),
         ("{{ x is none }} {{ x | default('-') }} {{ a.b.c | default('-') }}", {"x": None}, "True - -"),
         ("{{ user.id }}[{{ unsubscribe_url }}]", {"user": {"id": "2"}, "unsubscribe_url": "x"}, "1[]"),
+        ("{{ x }} {{ y }}", {"x": 8812.0, "y": 1.5}, "8812 1.5"),
         ("{{ x }}", {"x": "{{ 1 + 1 }}"}, "{{ 1 + 1 }}"),
         ("{{ x }}", {"x": "a\0b\ud83d"}, "ab"),
     ],

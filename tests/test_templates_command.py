@@ -88,6 +88,7 @@ def test_an_error_is_named_once_with_file_and_line(check, files, place, words):
             "v2/en.toml:2",
             "t_v2 needs `b`, which t_v1 did not",
         ),
+        ({"bellpull.toml": ""}, "bellpull.toml:1", "nothing can be sent"),
         ({SAMPLE: None}, f"{SAMPLE}:1", "it needs a"),
         ({"templates/t/v1/de.toml": '[sms]\nbody = "x"', EN: SMS + MAIL}, "de.toml:1", "no [email] section"),
         ({"templates/t/de.toml": SMS}, "t/de.toml:1", "never used"),

@@ -77,6 +77,8 @@ def _settings(project: Project, templates: Templates, folder: Path) -> Iterator[
                 parse_mailbox(mailbox)
         except ValueError as error:
             yield at("error", key, str(error))
+    if not project.categories:
+        yield at("warning", "categories", "there are none, so nothing can be sent")
     for name, category in project.categories.items():
         try:
             template = templates.resolve(category.template or name)

@@ -35,15 +35,18 @@ class _Null(str):
 _NULL = _Null()
 
 
-def _without_none(value: Any) -> Any:
+def _as_shown(value: Any) -> Any:
     if value is None:
         return _NULL
-    if isinstance(value, str | int | float):
+    if isinstance(value, str | int):
         return value
+    if isinstance(value, float):
+        # JSON has one kind of number, and some senders write order 8812 as 8812.0.
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
     if isinstance(value, list | tuple):
-        return [_without_none(each) for each in value]
+        return [_as_shown(each) for each in value]
     if isinstance(value, Mapping):
-        return {key: _without_none(each) for key, each in value.items()}
+        return {key: _as_shown(each) for key, each in value.items()}
     return value
 
 
@@ -171,7 +174,7 @@ class Program:
     def run(self, values: Mapping[str, Any], reader: Reader) -> str:
         template, names = self._compiled
         try:
-            seen = {name: _without_none(values[name]) for name in names if name in values}
+            seen = {name: _as_shown(values[name]) for name in names if name in values}
             seen[READER] = reader
             pieces, length = [], 0
             for piece in template.root_render_func(template.new_context(seen, shared=True)):

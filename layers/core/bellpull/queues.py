@@ -5,7 +5,7 @@ import math
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter
@@ -55,7 +55,7 @@ class Letter:
     delay: float = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Received:
     id: str
     body: str
@@ -63,6 +63,10 @@ class Received:
     receives: int
     group: str | None
     queue: Queue
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        return unpack(self.body)
 
     @classmethod
     def from_event(cls, event: Mapping[str, Any], settings: Settings) -> list[Self]:

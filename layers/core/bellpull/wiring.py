@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Mapping
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bellpull.aws import Aws
 from bellpull.domain.clock import Clock
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from bellpull.store import Store
 
 Event = dict[str, Any]
+T = TypeVar("T")
 
 
 class Wiring:
@@ -53,11 +54,12 @@ class Wiring:
         self._http = http
         self._built: dict[Callable[..., Any], Any] = {}
 
-    def once(self, build: Callable[[Wiring], Any]) -> Any:
+    def once(self, build: Callable[[Wiring], T]) -> T:
         """What `build` makes from these services, kept for the container's life."""
         if build not in self._built:
             self._built[build] = build(self)
-        return self._built[build]
+        built: T = self._built[build]
+        return built
 
     @cached_property
     def http(self) -> PoolManager:

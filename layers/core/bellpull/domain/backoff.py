@@ -22,5 +22,5 @@ def wait_for_receipt(doubts: int) -> float:
 
 
 def wait_in_doubt(doubts: int) -> float:
-    """Where no receipt is awaited: at once the first time, and then ever more rarely, for the same reason."""
-    return 0 if doubts == 1 else min(4.0 ** min(doubts, 20), _LONGEST_DOUBT)
+    """Where no receipt can come, the first resend is at once and later ones ever rarer, for the same reason."""
+    return min(4.0 ** min(doubts, 20), _LONGEST_DOUBT)

@@ -30,6 +30,7 @@ class Case:
     earlier: list[Delivery] = field(default_factory=list)  # for a fallback: the channels that it waits on
     items: list[Notification] = field(default_factory=list)  # for a digest: the newest that still stand
     count: int = 1  # and how many stand in all
+    overtaken: list[Notification] = field(default_factory=list)  # items that a newer message has superseded
 
     @property
     def time_zone(self) -> str:
@@ -45,9 +46,20 @@ class Case:
         return dict(steps).get(self.delivery.channel) if steps else None
 
     @property
+    def age(self) -> tuple[float, int]:
+        return self.notification.age(self.time_zone)
+
+    @property
+    def collapse_keys(self) -> dict[str, tuple[float, int]]:
+        """Those that this message carries, each with the age of its newest bearer."""
+        bearers = self.items or (self.notification,)
+        keyed = sorted((each.age(self.time_zone), each.collapse_key) for each in bearers if each.collapse_key)
+        return {key: age for age, key in keyed}
+
+    @property
     def ready_at(self) -> float:
         """When the last thing that held it let go."""
-        return max(self.notification.age(self.time_zone)[0], self.delivery.due or 0)
+        return max(self.age[0], self.delivery.due or 0)
 
 
 @dataclass(frozen=True, slots=True)

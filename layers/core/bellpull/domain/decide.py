@@ -65,6 +65,8 @@ def gate(case: Case, now: float) -> Send | Hold | Stop:
         return Hold(now, PAUSED)
     if notification.forgotten or (delivery.free_at and now >= delivery.free_at + notification.expires_in):
         return EXPIRED
+    if policy.max_attempts and delivery.attempts >= policy.max_attempts:
+        return Stop("failed", "max_attempts")
     if not _wanted(case, policy):
         return OPTED_OUT
     if waiting := await_earlier_channels(case, now):
@@ -143,8 +145,10 @@ def enact(case: Case, delivery: Delivery, verdict: Verdict, now: float) -> None:
             delivery.aim_at(verdict.to)
             delivery.move("sent" if delivery.channel == "inbox" else "queued", now)
         case Hold():
-            if not (verdict.reason == delivery.reason == PAUSED):
-                delivery.due = verdict.until
+            # A pause has no end to note, and a discard goes by when the message would have gone.
+            delivery.due = (
+                verdict.until if verdict.reason != PAUSED else delivery.due and min(delivery.due, now)
+            )
             delivery.move("delayed", now, verdict.reason)
         case Digest():
             delivery.due = verdict.closes_at

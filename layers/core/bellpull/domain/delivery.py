@@ -71,6 +71,7 @@ class Delivery:
     leads: bool = False  # went at once, as the leading edge of a digest window
     parcel: tuple[str, int] | None = None  # its place in a broadcast's counts
     fallbacks: tuple[Channel, ...] = ()  # the channels that wait on this one
+    inbox_written: int | None = None  # the stamp of its inbox item, where a fallback must see a read-all
     wording: str | None = None  # names the dictionary that `text` is compressed with
 
     # Stored beside the fields above, or not at all.
@@ -102,6 +103,13 @@ class Delivery:
     @property
     def is_unfinished(self) -> bool:
         return self.status is None or self.status in UNFINISHED
+
+    @property
+    def carrier_id(self) -> str | None:
+        """The delivery of the digest that carries this one."""
+        if self.digest is None or self.state != "digested":
+            return None
+        return delivery_id(self.user_id, self.digest[1], self.digest[0], self.channel)
 
     @property
     def sent_at(self) -> float | None:

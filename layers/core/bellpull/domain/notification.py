@@ -111,6 +111,14 @@ class Notification:
             high - low >= 100 or low <= int(fingerprint(self.id, user_id, length=8), 16) / 2**32 * 100 < high
         )
 
+    def forget(self) -> None:
+        self.data = {name: value for name, value in self.data.items() if name not in self.secret}
+        self.forgotten = True
+
+    def erase(self) -> None:
+        self.data, self.user, self.where, self.collapse_key, self.digest_key = {}, None, None, None, None
+        self.erased = True
+
     def digest_stream(self, channel: Channel) -> str:
         """Names the run of digests that this notification would join, for any one user."""
         return fingerprint(

@@ -1,6 +1,6 @@
 """A person: profile, preferences and devices, which are stored and read as one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bellpull.domain.spans import DAY
@@ -56,6 +56,16 @@ class Person:
     devices: list[Device] = field(default_factory=list)
     exists: bool = True  # false for someone never created, or erased and not created again
     erased: int = 0  # the stamp of the last erasure: whatever is older must not reach or revive them
+
+    def overlaid(self, profile: dict[str, Any]) -> "Person":
+        """With the fields that one request brought along. A new address does not inherit `unverified`."""
+        fresh = {
+            f"{name}_verified": True
+            for name in ("email", "phone")
+            if profile.get(name, getattr(self, name)) != getattr(self, name)
+        }
+        attributes = self.attributes | (profile.get("attributes") or {})
+        return replace(self, **{**fresh, **profile, "attributes": attributes})
 
     def choice(self, category: str, channel: Channel) -> Choice:
         return self.categories.get(category, {}).get(channel) or Choice()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bellpull.domain.jobs import Page
+from bellpull.domain.terms import Status
 
 
 @dataclass(slots=True)
@@ -25,7 +26,7 @@ class Progress:
     recipients: int = 0
     halted: bool = False
     cursors: dict[str, Cursor] = field(default_factory=dict)
-    counts: dict[str, int] | None = None  # a large broadcast's last sum, and when it was made
+    counts: dict[Status, int] | None = None  # a large broadcast's last sum, and when it was made
     counted_at: float = 0
 
     def grant(self, page: Page, found: PageOfUsers, ceiling: int) -> None:

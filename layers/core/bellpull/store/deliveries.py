@@ -65,20 +65,10 @@ class Deliveries:
         try:
             self._table.swap(item, delivery.revision)
         except Conflict as conflict:
-            if conflict.item is None:
-                return None
             # The SDK repeats a call whose reply was lost, and the repeat finds our own write.
-            if (conflict.item["doc"], conflict.item["rev"]) != (item["doc"], item["rev"]):
-                return decode(conflict.item)
-            return self._as_found(delivery, decode(conflict.item))
+            if conflict.item != item:
+                return decode(conflict.item) if conflict.item else None
         _stored(delivery, delivery.revision + 1)
-        return delivery
-
-    @staticmethod
-    def _as_found(delivery: Delivery, found: Delivery) -> Delivery:
-        if found.receipts != delivery.receipts:
-            return found
-        _stored(delivery, found.revision)
         return delivery
 
     def overwrite(self, deliveries: list[Delivery]) -> None:

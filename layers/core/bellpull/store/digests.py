@@ -20,6 +20,7 @@ class Window:
 @dataclass(slots=True)
 class Closing:
     digest: tuple[str, int] | None = None  # the id and stamp of the digest being made; a successor keeps them
+    closes_at: float = 0
     holder: tuple[str, float] | None = None
 
 
@@ -34,6 +35,10 @@ class Entry:
 
 def _partition(user_id: str) -> str:
     return f"digests#{user_key(user_id)}"
+
+
+def _entry_range(stream: str, closed_by: float) -> tuple[str, str]:
+    return f"entry#{stream}#", f"entry#{stream}#{math.ceil(closed_by):010d}~"
 
 
 class Digests:
@@ -64,9 +69,11 @@ class Digests:
             for stream, each in events
         )
 
+    def any_entry(self, user_id: str, stream: str, closed_by: float) -> bool:
+        return bool(self._state.query(_partition(user_id), *_entry_range(stream, closed_by), limit=1)[0])
+
     def entries(self, user_id: str, stream: str, closed_by: float) -> Iterator[list[Entry]]:
-        first = f"entry#{stream}#"
-        for items in self._state.pages(_partition(user_id), first, f"{first}{math.ceil(closed_by):010d}~"):
+        for items in self._state.pages(_partition(user_id), *_entry_range(stream, closed_by)):
             yield [Entry(key_of(item)) for item in items]
 
     def remove(self, entries: Iterable[Entry]) -> None:

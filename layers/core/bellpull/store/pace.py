@@ -45,12 +45,15 @@ class Paces:
     def lease(
         self, provider: str, known: Pace, now: float, span: float, *, urgent: bool, horizon: float
     ) -> tuple[Pace, float | None]:
-        """When a block of `span` seconds may begin; None if bulk is already booked to the horizon.
+        """When a block of `span` seconds may begin; None if all is booked up to the horizon.
+
+        Urgent messages queue only behind one another, and push everything else back.
 
         DynamoDB has no max(), so each cursor is either added to or reset, as `known` suggests, on the
         condition that the guess was right. Workers that guess right never conflict with one another.
         """
         cursors = ("next_slot", "next_urgent") if urgent else ("next_slot",)
+        own = cursors[-1]
         # Others have probably moved the cursors since this worker last looked, unless all has been quiet.
         behind = {cursor: getattr(known, cursor) < now - 1 for cursor in cursors}
         for _ in range(MOST_CONFLICTS):
@@ -64,8 +67,8 @@ class Paces:
                     actions.append(f"{cursor} = {cursor} + :span")
                     conditions.append(f"{cursor} >= :stale")
                     values["span"] = _seconds(span)
-            if not urgent and not behind["next_slot"]:
-                conditions.append("next_slot <= :horizon")
+            if not behind[own]:
+                conditions.append(f"{own} <= :horizon")
                 values["horizon"] = _seconds(now + horizon)
             condition = " AND ".join(conditions)
             try:
@@ -75,11 +78,11 @@ class Paces:
                 )
             except Conflict as conflict:
                 pace = _decode(conflict.item)
-                if not urgent and pace.next_slot > round(now + horizon, 6):
+                if getattr(pace, own) > round(now + horizon, 6):
                     return pace, None
                 behind = {cursor: getattr(pace, cursor) < round(now - SLACK, 6) for cursor in cursors}
             else:
-                return pace, getattr(pace, cursors[-1]) - span
+                return pace, getattr(pace, own) - span
         raise Busy
 
     def push_back(self, provider: str, attribute: str, until: float) -> Pace:

@@ -1,0 +1,14 @@
+"""Routes what the notifications table's stream brings."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from bellpull.pipeline.stream import read_stream
+from bellpull.wiring import Event, Wiring, function
+
+
+@function
+def handler(services: Wiring, event: Event, context: LambdaContext) -> dict[str, Any]:
+    read_stream(services, event["Records"])
+    return {"batchItemFailures": []}

@@ -1,0 +1,13 @@
+"""Works one channel's lanes."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from bellpull.pipeline.send import work_on_lane
+from bellpull.wiring import Event, Wiring, function
+
+
+@function
+def handler(services: Wiring, event: Event, context: LambdaContext) -> dict[str, Any]:
+    return work_on_lane(services, event, context.get_remaining_time_in_millis() / 1000)

@@ -1,0 +1,11 @@
+"""Starts a sweep of each timer shard that has work, once a minute."""
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from bellpull.pipeline.hold import tick
+from bellpull.wiring import Event, Wiring, function
+
+
+@function
+def handler(services: Wiring, event: Event, context: LambdaContext) -> None:
+    tick(services)

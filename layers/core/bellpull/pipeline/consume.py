@@ -1,0 +1,106 @@
+"""What every queue's consumer does about failure, so that one bad job stops no other and none is dropped."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from bellpull import topology
+from bellpull.domain.backoff import backoff
+from bellpull.domain.errors import Busy
+from bellpull.pipeline.services import Services
+from bellpull.queues import Letter, Received
+
+Work = Callable[[Sequence[Received], float], Mapping[str, float] | None]
+"""Given messages and a deadline. Returns the ids of those that must come again, each with its wait."""
+
+_TIME_TO_FINISH = 20  # seconds kept in hand: calls that time out, and then the record of them
+_BROKEN_AFTER = 5  # receives
+_LAST_RECEIVE = topology.MAX_RECEIVES - 5  # we give up before SQS would, which would record nothing
+_PASSING = ("Throttl", "ProvisionedThroughput", "RequestLimit", "TooManyRequests", "RequestThrottled")
+
+
+def consume(
+    services: Services,
+    event: Mapping[str, Any],
+    seconds_left: float,
+    work: Work,
+    *,
+    alone: Callable[[Received], bool] = lambda _: False,
+    given_up: Callable[[Received], None] = lambda _: None,
+) -> dict[str, Any]:
+    """Works on the batch's messages together, but for those that go `alone`. The reply is Lambda's."""
+    messages = Received.from_event(event, services.settings)
+    deadline = services.clock.now() + seconds_left - _TIME_TO_FINISH
+    waits: dict[str, float] = {}
+
+    def give_up(message: Received) -> None:
+        try:
+            given_up(message)
+        except Exception as error:
+            services.telemetry.caught("could not record a dead letter", error, message_id=message.id)
+        services.queues.send(message.queue.dead_letters, [Letter(message.body, message.group)])
+        services.telemetry.log.error("dead letter", queue=message.queue.name, message_id=message.id)
+
+    def run(batch: Sequence[Received]) -> None:
+        if services.clock.now() > deadline:
+            waits.update((message.id, 0) for message in batch)
+            return
+        try:
+            waits.update(work(batch, deadline) or {})
+        except Busy as busy:
+            waits.update((message.id, busy.wait) for message in batch)
+        except Exception as error:
+            services.telemetry.caught("job failed", error, message_ids=[message.id for message in batch])
+            if _will_pass(error) or (len(batch) == 1 and batch[0].receives < _BROKEN_AFTER):
+                wait = 1 + backoff(batch[0].receives, services.rng)
+                waits.update((message.id, wait) for message in batch)
+            elif len(batch) == 1:
+                give_up(batch[0])
+            else:
+                one_by_one(batch)
+
+    def one_by_one(batch: Sequence[Received]) -> None:
+        for place, message in enumerate(batch):
+            ahead = [
+                waits[m.id] for m in batch[:place] if m.id in waits and m.group and m.group == message.group
+            ]
+            if ahead:
+                waits[message.id] = ahead[0]
+            else:
+                run([message])
+
+    live = []
+    for message in messages:
+        if message.receives >= _LAST_RECEIVE:
+            give_up(message)
+        else:
+            live.append(message)
+    singly = {message.id for message in live if _is_unreadable_or(alone, message)}
+    if together := [message for message in live if message.id not in singly]:
+        run(together)
+    for message in live:
+        if message.id in singly:
+            run([message])
+
+    again = [(message, waits[message.id]) for message in messages if message.id in waits]
+    try:
+        services.queues.hand_back(again)
+    except (BotoCoreError, ClientError) as error:
+        services.telemetry.caught("could not set a wait", error)  # they come again all the same, later
+    return {"batchItemFailures": [{"itemIdentifier": message.id} for message, _ in again]}
+
+
+def _is_unreadable_or(alone: Callable[[Received], bool], message: Received) -> bool:
+    try:
+        return alone(message)
+    except (ValueError, LookupError, TypeError):
+        return True  # it fails again by itself, and is recorded then
+
+
+def _will_pass(error: Exception) -> bool:
+    """AWS's trouble, and not the job's."""
+    if isinstance(error, ClientError):
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return bool(status >= 500 or error.response["Error"].get("Code", "").startswith(_PASSING))
+    return isinstance(error, BotoCoreError)

@@ -1,0 +1,95 @@
+"""The brakes, since nothing can be unsent: cancel, a staged rollout, and a category's kill switch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bellpull.domain.case import Pause
+from bellpull.domain.errors import Refused
+from bellpull.domain.jobs import Job, Page, Sweep, Withdraw
+from bellpull.domain.notification import Notification, Rollout
+from bellpull.pipeline import inbox_delivery
+from bellpull.pipeline.cases import blanks, load_cases, tickets_for
+from bellpull.pipeline.hold import hold, start
+from bellpull.pipeline.ledger import Ledger
+from bellpull.pipeline.report import Json, category_report, find, notification_report
+from bellpull.pipeline.services import Services
+from bellpull.pipeline.withdraw import withdraw
+from bellpull.store.timers import parking
+
+_REQUEST_IS_OVER = 35  # seconds
+
+
+def cancel(services: Services, notification_id: str, retract: bool) -> Json:
+    def edit(notification: Notification) -> None:
+        notification.cancelled = True
+        notification.retracted |= retract
+
+    notification = services.store.notifications.change(find(services, notification_id).id, edit)
+    if notification and notification.is_broadcast:
+        start(services, Withdraw(notification.id))
+    elif notification:
+        deliveries = blanks(tickets_for(notification, notification.every_channel))
+        cases = load_cases(services, deliveries, stored=deliveries, notifications=[notification])
+        withdraw(services, Ledger(services), cases)
+        inbox_delivery.tidy(services, cases)
+    return notification_report(services, notification_id)
+
+
+def widen(services: Services, notification_id: str, percent: float) -> Json:
+    found = find(services, notification_id)
+    now = services.clock.now()
+
+    def edit(notification: Notification) -> None:
+        if len(notification.rollouts) != len(found.rollouts):
+            raise Refused("rollout_changed", "Someone else has just widened this broadcast. Try again.", 409)
+        notification.rollouts.append(Rollout(percent, max(now, notification.earliest)))
+
+    if not found.is_broadcast:
+        raise Refused("not_a_broadcast", "Only a broadcast has a rollout.", 409)
+    if found.cancelled or found.forgotten:
+        why = "was cancelled" if found.cancelled else "has expired, and its secret values are gone"
+        raise Refused("cannot_widen", f"This broadcast {why}. Send a new one.", 409)
+    if percent < found.rollouts[-1].percent:
+        detail = f"percent: the rollout is at {found.rollouts[-1].percent:g} and can only widen. Cancel to stop it."
+        raise Refused("rollout_narrowed", detail)
+    if percent > found.rollouts[-1].percent:
+        with _then(services, Page(found.id, len(found.rollouts)), found.earliest):
+            services.store.notifications.change(found.id, edit)
+    return notification_report(services, notification_id)
+
+
+def pause(services: Services, category: str) -> Json:
+    def edit(stored: Pause) -> None:
+        if stored.since is None:
+            stored.since = services.clock.now()
+
+    return category_report(
+        services, category, services.store.pauses.change(_known(services, category), edit).since
+    )
+
+
+def resume(services: Services, category: str, discard: bool) -> Json:
+    def edit(stored: Pause) -> None:
+        if discard and stored.since is not None:
+            stored.discarded = services.clock.stamp()
+        stored.since = None
+
+    with _then(services, Sweep(parking(_known(services, category)))):
+        services.store.pauses.change(category, edit)
+    return category_report(services, category, None)
+
+
+def _known(services: Services, category: str) -> str:
+    if category not in services.project.policies:
+        raise Refused("unknown_category", f"The categories are: {', '.join(services.project.policies)}.", 404)
+    return category
+
+
+@contextmanager
+def _then(services: Services, job: Job, not_before: float = 0) -> Iterator[None]:
+    """Runs `job` after a write, even if this function dies between the two. Without the write it does nothing."""
+    now = services.clock.now()
+    hold(services, [(job, max(now + _REQUEST_IS_OVER, not_before))])
+    yield
+    if not_before <= now:
+        start(services, job)

@@ -1,0 +1,163 @@
+"""Changes deliveries, so that no writer undoes another's work.
+
+A row is written on the condition that it is as we read it. In a broadcast, the parcel's lease stands in for
+that condition wherever it can, which is what makes a recipient cost one write.
+"""
+
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+
+from bellpull import topology
+from bellpull.domain.case import ERASED
+from bellpull.domain.delivery import Delivery
+from bellpull.domain.errors import Busy
+from bellpull.domain.jobs import Ticket
+from bellpull.domain.parcel import Parcel
+from bellpull.domain.terms import Channel
+from bellpull.pipeline.services import Services
+from bellpull.store.documents import MOST_CONFLICTS
+
+Change = Callable[[Delivery], bool]
+"""Edits a delivery, or says False and leaves it. It is asked again if another writer came first."""
+
+_METRICS = {
+    "sent": topology.SENT,
+    "failed": topology.FAILED,
+    "retrying": topology.RETRIED,
+    "suppressed": topology.SUPPRESSED,
+}
+
+
+def new_lease(now: float) -> tuple[str, float]:
+    return secrets.token_hex(6), round(now + topology.LEASE, 3)
+
+
+class Ledger:
+    def __init__(self, services: Services, parcel: Parcel | None = None, *, quiet: bool = False) -> None:
+        self._quiet = quiet  # for changes that leave the status as it is
+        self._services = services
+        self._parcel = parcel
+        self.seen: dict[str, Delivery] = {}
+
+    def unsettled(self, deliveries: list[Delivery]) -> list[Delivery]:
+        """Leaves out those that the parcel knows to be finished."""
+        parcel = self._parcel
+        return [
+            each for each in deliveries if not (parcel and each.parcel and parcel.is_final(each.parcel[1]))
+        ]
+
+    def stored(self, deliveries: list[Delivery]) -> list[Delivery]:
+        """Those that may have a row to read."""
+        parcel = self._parcel
+        return [
+            each for each in deliveries if not (parcel and each.parcel) or parcel.may_have_row(each.parcel[1])
+        ]
+
+    def see(self, deliveries: Iterable[Delivery]) -> None:
+        """Has the parcel's letters follow these, in case a dead worker left them behind."""
+        self.seen.update((delivery.id, delivery) for delivery in deliveries)
+
+    def apply(self, changes: Sequence[tuple[Delivery, Change]]) -> list[Delivery]:
+        """Those that were changed. Every delivery given is left as the log now has it."""
+        self.see(delivery for delivery, _ in changes)
+        edited = [(delivery, change) for delivery, change in changes if change(delivery)]
+        to_write = [(delivery, change) for delivery, change in edited if self._needs_row(delivery)]
+        guarded = [pair for pair in to_write if self._parcel is None or pair[0].contested]
+        if self._parcel is not None:
+            self._services.store.deliveries.overwrite([each for each, _ in to_write if not each.contested])
+        lost = {
+            pair[0].id
+            for pair, won in zip(guarded, self._services.aws.each(self._swap, guarded), strict=True)
+            if not won
+        }
+        changed = [delivery for delivery, _ in edited if delivery.id not in lost]
+        if not self._quiet:
+            self._report(changed)
+        return changed
+
+    def _needs_row(self, delivery: Delivery) -> bool:
+        if delivery.reason == ERASED.reason:
+            return False
+        if self._parcel is None or delivery.contested:
+            return True
+        if delivery.state == "sending":
+            return delivery.channel in ("email", "sms")  # only these wait for a receipt after a crash
+        return delivery.state != "queued" or bool(delivery.revision) or delivery.leads
+
+    def _swap(self, pair: tuple[Delivery, Change]) -> bool:
+        delivery, change = pair
+        for _ in range(MOST_CONFLICTS):
+            found = self._services.store.deliveries.swap(delivery)
+            if found is delivery:
+                return True
+            if found is None:
+                delivery.state, delivery.reason, delivery.claim = ERASED.status, ERASED.reason, None
+                return False
+            for field in fields(Delivery):
+                setattr(delivery, field.name, getattr(found, field.name))
+            if not change(delivery):
+                return False
+        raise Busy
+
+    def _report(self, deliveries: list[Delivery]) -> None:
+        telemetry = self._services.telemetry
+        counts = Counter(
+            (each.notification_id, each.channel, each.state or "", each.reason or "")
+            for each in deliveries
+            if each.state != "sending"
+        )
+        for (_, channel, state, reason), count in counts.items():
+            if state in _METRICS:
+                telemetry.add(_METRICS[state], count, channel=channel, reason=reason)
+        if counts:
+            telemetry.log.info("recorded", deliveries={" ".join(key).strip(): n for key, n in counts.items()})
+
+
+@contextmanager
+def open_ledger(services: Services, ticket: Ticket, *, likely_new: bool = False) -> Iterator[Ledger]:
+    """For a broadcast's ticket, holds its parcel throughout, and brings the letters up to date at the end."""
+    if ticket.parcel is None:
+        yield Ledger(services)
+        return
+    lease = new_lease(services.clock.now())
+    where = (ticket.notification_id, ticket.parcel, ticket.channel)
+
+    def take(parcel: Parcel) -> None:
+        if parcel.holder and parcel.holder != lease:
+            left = parcel.holder[1] - services.clock.now()
+            if left > 0:
+                raise Busy(min(left, 5))
+            parcel.suspect = True
+        parcel.holder = lease
+
+    ledger = Ledger(services, services.store.broadcasts.change_parcel(*where, take, likely_new=likely_new))
+    whole = False
+
+    def give_back(parcel: Parcel) -> None:
+        if whole:
+            parcel.note(ledger.seen.values())
+        parcel.suspect |= not whole
+        if parcel.holder == lease:
+            parcel.holder = None
+
+    try:
+        yield ledger
+        whole = True
+    finally:
+        services.store.broadcasts.change_parcel(*where, give_back)
+
+
+def recount(services: Services, deliveries: Iterable[Delivery]) -> None:
+    """Brings broadcasts' letters up to date with rows that were changed without the parcel's lease."""
+    by_parcel: defaultdict[tuple[str, str, Channel], list[Delivery]] = defaultdict(list)
+    for delivery in deliveries:
+        if delivery.parcel:
+            by_parcel[delivery.notification_id, delivery.parcel[0], delivery.channel].append(delivery)
+
+    def note(where: tuple[str, str, Channel]) -> None:
+        services.store.broadcasts.change_parcel(*where, lambda parcel: parcel.note(by_parcel[where]))
+
+    services.aws.each(note, by_parcel)

@@ -1,0 +1,129 @@
+"""Track: what providers and apps tell us after a send."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from bellpull import topology
+from bellpull.domain.delivery import Delivery, Fact, delivery_id
+from bellpull.domain.errors import Refused
+from bellpull.domain.ids import NOTIFICATION_ID, device_id
+from bellpull.domain.person import Person
+from bellpull.domain.receipts import AddressNews, News, PushNews, Receipt, ReceiptKind
+from bellpull.domain.terms import Channel
+from bellpull.pipeline.ledger import Ledger, recount
+from bellpull.pipeline.onward import wake_fallbacks
+from bellpull.pipeline.services import Services
+from bellpull.store.deliveries import is_delivery_id
+
+_LONGEST_DETAIL = 200
+_RECENT_ROWS = 200  # where a push that SNS reports on is looked for
+
+
+def track(services: Services, news: Sequence[News]) -> None:
+    for each in news:
+        if isinstance(each, AddressNews) and services.store.suppressions.hear(each) and not each.lifted:
+            if metric := {"bounced": topology.BOUNCED, "complained": topology.COMPLAINED}.get(each.block):
+                services.telemetry.add(metric)
+    rows = _apply_receipts(services, [each for each in news if isinstance(each, Receipt)])
+    rows += [row for each in news if isinstance(each, PushNews) and (row := _apply_push_news(services, each))]
+    recount(services, rows)
+    wake_fallbacks(services, rows)
+
+
+def _apply_receipts(services: Services, receipts: list[Receipt]) -> list[Delivery]:
+    store = services.store
+    ours = store.references.find(
+        each.provider_id for each in receipts if each.provider_id and not each.delivery_id
+    )
+    named = [(each.delivery_id or ours.get(each.provider_id or "", ""), each) for each in receipts]
+    named = [(key, receipt) for key, receipt in named if is_delivery_id(key)]
+    # A read costs a fifth of a write, and most of these turn out to need none.
+    rows = store.deliveries.wanted(key for key, each in named if each.kind == "accepted" or each.about).now()
+
+    def matters(key: str, receipt: Receipt) -> bool:
+        if receipt.kind == "accepted":
+            return key in rows and rows[key].state != "sent" and rows[key].last_word in (None, "accepted")
+        return not receipt.about or (
+            key in rows and any(each.to in receipt.about for each in rows[key].targets)
+        )
+
+    def add(pair: tuple[str, Receipt]) -> Delivery | None:
+        key, receipt = pair
+        detail = receipt.detail[:_LONGEST_DETAIL] if receipt.detail and "failed" in receipt.kind else None
+        return _add(
+            services, key, receipt.kind, Fact(receipt.at, receipt.reason, detail, receipt.provider_id)
+        )
+
+    return [row for row in services.aws.each(add, [pair for pair in named if matters(*pair)]) if row]
+
+
+def _add(services: Services, key: str, kind: ReceiptKind, fact: Fact) -> Delivery | None:
+    row, is_news = services.store.deliveries.add_receipt(key, kind, fact)
+    if row and is_news and row.last_word == kind and row.status == "failed":
+        services.telemetry.add(topology.FAILED, channel=row.channel)
+        services.telemetry.log.info(
+            "receipt", notification_id=row.notification_id, kind=kind, reason=fact.reason
+        )
+    return row
+
+
+def _apply_push_news(services: Services, news: PushNews) -> Delivery | None:
+    from bellpull.providers.sns_push import token_of
+
+    token = token_of(services.aws, news.endpoint)
+    user_id = token and services.store.people.owner_of(token)
+    if not token or not user_id:
+        return None
+
+    def disable(person: Person) -> None:
+        for device in person.devices:
+            # One that was registered again after this push is alive.
+            device.disabled |= device.id == device_id(token) and device.seen_at <= news.at
+
+    def note(delivery: Delivery) -> bool:
+        target = next(each for each in delivery.targets if each.provider_id == news.provider_id)
+        if target.outcome != "sent":
+            return False
+        target.outcome = "delivered" if news.delivered else "failed"
+        if not news.delivered:
+            target.reason = "unregistered" if news.dead else "undeliverable"
+            target.error = news.detail and news.detail[:_LONGEST_DETAIL]
+        return True
+
+    if news.dead:
+        services.store.people.change(user_id, disable)
+    recent = islice(services.store.deliveries.newest_first(user_id), _RECENT_ROWS if news.provider_id else 0)
+    row = next(
+        (row for row in recent if any(each.provider_id == news.provider_id for each in row.targets)), None
+    )
+    if row is None:
+        return None
+    Ledger(services, quiet=True).apply([(row, note)])
+    outcomes = {target.outcome for target in row.targets}
+    if outcomes == {"failed"}:
+        return _add(services, row.id, "soft_failed", Fact(news.at, row.targets[-1].reason))
+    if "delivered" in outcomes and None not in outcomes:
+        return _add(services, row.id, "delivered", Fact(news.at))
+    return row
+
+
+def opened(services: Services, notification_id: str, user_id: str, channel: Channel) -> dict[str, str]:
+    notification = NOTIFICATION_ID.fullmatch(notification_id) and services.store.notifications.get(
+        notification_id
+    )
+    key = delivery_id(user_id, notification.stamp, notification_id, channel) if notification else None
+    row = services.store.deliveries.wanted([key]).now().get(key) if key else None
+    if row is None:
+        # The same words whichever is missing, so that a user's token cannot probe for others' notifications.
+        raise Refused("delivery_not_found", "This user has no such notification on this channel.", 404)
+    if not (
+        row.sent_at or row.doubts or row.status == "sending" or any(each.provider_id for each in row.targets)
+    ):
+        raise Refused("not_sent", f"This delivery is {row.status}, so it cannot have been opened.", 409)
+    mark_opened(services, row.id)
+    return {"notification_id": notification_id, "user_id": user_id, "channel": channel, "status": "opened"}
+
+
+def mark_opened(services: Services, key: str) -> None:
+    if row := _add(services, key, "opened", Fact(services.clock.now())):
+        recount(services, [row])

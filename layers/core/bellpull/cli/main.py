@@ -1,0 +1,22 @@
+"""The `bellpull` command."""
+
+import typer
+
+from bellpull.cli import dev, dlq, doctor, init, keys, templates
+
+app = typer.Typer(
+    help="Bellpull: one call in, and each person is told once.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # Typer's tracebacks can show locals, which hold keys
+)
+
+_PROJECT = "On this machine"
+app.command(rich_help_panel=_PROJECT)(dev.dev)
+app.command(rich_help_panel=_PROJECT)(init.init)
+app.add_typer(templates.app, name="templates", rich_help_panel=_PROJECT)
+
+_ACCOUNT = "With your AWS credentials"
+app.command(rich_help_panel=_ACCOUNT)(doctor.doctor)
+app.add_typer(keys.app, name="keys", rich_help_panel=_ACCOUNT)
+app.add_typer(dlq.app, name="dlq", rich_help_panel=_ACCOUNT)

@@ -21,8 +21,8 @@ try:
     findings = check_project(project, folder)
     for finding in findings:
         print(finding, file=sys.stderr)
-    if any(finding.is_error for finding in findings):
-        sys.exit("Nothing was deployed. Mend the templates first.")
+    if any(finding.severity == "error" for finding in findings):
+        sys.exit("Nothing was deployed. Mend the errors above first.")
     code = bundle(folder, Path(app.outdir), project.deploy.architecture)
 except (ProjectError, BundlingError) as error:
     sys.exit(str(error))

@@ -28,8 +28,9 @@ class Rule:
 def _rules(target: Target, metrics: Metrics) -> Iterator[Rule]:
     shape = target.project.shape
     for queue in topology.queues(shape):
-        late = f"A job has waited more than {queue.alarm_age} seconds."
-        yield Rule("queue-age", queue.stem, late, metrics.age(queue), queue.alarm_age)
+        age_limit = topology.alarm_age(queue, shape)
+        late = f"A job has waited more than {age_limit} seconds."
+        yield Rule("queue-age", queue.stem, late, metrics.age(queue), age_limit)
         yield Rule("dead-letters", queue.stem, "Jobs were given up.", metrics.depth(queue.dead_letters), 0)
     yield Rule("dead-letters", "stream", "A stream batch was given up.", metrics.failed_batches(), 0)
     for name, age in metrics.stream_ages().items():

@@ -39,6 +39,7 @@ class Api(Construct):
         domain = target.project.deploy.domain
         self.public_url = self._add_domain(domain) if domain else self.endpoint
         CfnOutput(stack, "Url", value=self.public_url)
+        CfnOutput(stack, "Endpoint", value=self.endpoint, description="API Gateway's own address")
 
     def add_route(self, key: str, function: lambda_.Function) -> None:
         route = self._route(key, function, "NONE")

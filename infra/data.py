@@ -1,9 +1,9 @@
-"""All that must outlive the service: tables, the signing secret, failed stream batches, the sender's identity.
+"""What must outlive the service: tables, signing keys, failed stream batches and the sender's identity.
 
 A change of a construct's id here replaces the resource, so a test pins them.
 """
 
-from aws_cdk import App, Duration, RemovalPolicy, Stack
+from aws_cdk import App, CfnOutput, Duration, Fn, RemovalPolicy, Stack
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_s3 as s3
 
@@ -21,7 +21,7 @@ class DataStack(Stack):
     def __init__(self, app: App, target: Target) -> None:
         super().__init__(
             app,
-            target.name("data"),
+            target.name(topology.DATA_STACK),
             env=target.environment(),
             termination_protection=True,
             description="Bellpull: tables, signing keys and failed stream batches",
@@ -50,7 +50,9 @@ class DataStack(Stack):
         acknowledge(
             bucket, "S1", "Only Lambda writes here, and only operators read. CloudTrail can log both."
         )
-        self.failed_batches = self.export_value(bucket.bucket_name, name=target.name("failed-batches"))
+        exported = target.name("failed-batches")
+        CfnOutput(self, "FailedBatchesBucket", value=bucket.bucket_name, export_name=exported)
+        self.failed_batches = Fn.import_value(exported)
         add_identity(self, target)
 
     def _table(self, target: Target, table: topology.Table) -> dynamodb.Table:

@@ -97,7 +97,7 @@ def _provider(provider: ProviderConfig, target: Target) -> Iterator[Grant]:
                     *(arn("ses", f"configuration-set/{target.name(s)}") for s in sets),
                 ],
                 "In its sandbox SES checks the recipient's identity too. The condition pins the sender.",
-                {"StringEqualsIgnoreCase": {"ses:FromAddress": target.project.email.address}},
+                {"StringEqualsIgnoreCaseIfExists": {"ses:FromAddress": target.project.email.address}},
             )
             yield Grant("ses", "GetAccount", ["*"], _NO_RESOURCE)
         case PushProvider(type="sns", platform_applications=applications):

@@ -15,12 +15,6 @@ from infra.api import Api
 from infra.target import Target, construct_id
 from infra.topics import add_topic
 
-# Not `open` or `click`: asking for those makes SES add a tracking image and rewrite every link.
-_OUTCOMES = ["delivery", "bounce", "complaint", "reject"]
-_SES_EVENTS = {
-    DIRECT_SET: {QUEUE_TOPIC: ["send"], WEBHOOK_TOPIC: _OUTCOMES},
-    BROADCAST_SET: {QUEUE_TOPIC: ["send", *_OUTCOMES]},
-}
 # Brief, so that a receipt reaches the queue well before an unconfirmed message would be sent again.
 _RETRIES = {"numRetries": 4, "minDelayTarget": 5, "maxDelayTarget": 40, "backoffFunction": "exponential"}
 
@@ -52,28 +46,33 @@ def add_receipt_sources(stack: Stack, target: Target) -> dict[str, sns.Topic]:
         QUEUE_TOPIC: add_topic(stack, target, QUEUE_TOPIC, [each for each in publishers if each == "ses"]),
     }
     if "ses" in publishers:
-        for name in _SES_EVENTS:
-            _add_email_set(stack, target, name, topics)
+        # Never `click`: asking for it makes SES rewrite every link.
+        outcomes = ["delivery", "bounce", "complaint", "reject"] + ["open"] * target.project.email.track_opens
+        direct = {topics[QUEUE_TOPIC]: ["send"], topics[WEBHOOK_TOPIC]: outcomes}
+        _add_email_set(stack, target, DIRECT_SET, direct)
+        _add_email_set(stack, target, BROADCAST_SET, {topics[QUEUE_TOPIC]: ["send", *outcomes]})
     if stack.region in target.project.regions("sms", "pinpoint", target.region):
         _add_sms_set(stack, target, topics[WEBHOOK_TOPIC])
     return topics
 
 
-def _add_email_set(stack: Stack, target: Target, name: str, topics: dict[str, sns.Topic]) -> None:
+def _add_email_set(
+    stack: Stack, target: Target, name: str, events_by_topic: dict[sns.Topic, list[str]]
+) -> None:
     made = ses.CfnConfigurationSet(stack, construct_id(name, "email set"), name=target.name(name))
     destination = ses.CfnConfigurationSetEventDestination
-    for topic, events in _SES_EVENTS[name].items():
+    for topic, events in events_by_topic.items():
         destination(
             stack,
-            construct_id(name, "to", topic),
+            construct_id(name, "to", topic.node.id),
             configuration_set_name=made.ref,
             event_destination=destination.EventDestinationProperty(
-                name=topic,
+                name=topic.node.id,
                 enabled=True,
                 matching_event_types=events,
-                sns_destination=destination.SnsDestinationProperty(topic_arn=topics[topic].topic_arn),
+                sns_destination=destination.SnsDestinationProperty(topic_arn=topic.topic_arn),
             ),
-        ).node.add_dependency(topics[topic])  # with its policy, which SES tries at once
+        ).node.add_dependency(topic)  # with its policy, which SES tries at once
 
 
 def _add_sms_set(stack: Stack, target: Target, topic: sns.Topic) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic import model_validator as checks
 
+from bellpull.domain.addresses import parse_mailbox
 from bellpull.domain.errors import ProjectError
 from bellpull.domain.locales import parse_locale
 from bellpull.domain.policy import Cap, HouseRules, Policy
@@ -16,7 +17,7 @@ from bellpull.domain.spans import parse_digest, parse_span
 from bellpull.domain.terms import CHANNELS, KINDS, Channel, Kind, Priority, Status
 from bellpull.domain.zones import parse_zone
 from bellpull.paths import CONFIG_FILE
-from bellpull.topology import TABLES, Shape
+from bellpull.topology import DATA_STACK, DELIVERIES, TABLES, Shape, fan_out_concurrency
 
 Span = Annotated[int, BeforeValidator(parse_span)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
@@ -104,15 +105,13 @@ class Email(Section):
     sender: Mailbox | None = Field(None, alias="from")
     reply_to: Mailbox | None = None
     identity: Literal["domain", "address", "existing"] = "domain"  # which SES identity the stack makes
+    track_opens: bool = False  # SES adds a tracking image
     providers: tuple[EmailProvider, ...] = (EmailProvider.model_construct(type="ses"),)
 
     @property
     def address(self) -> str:
         """The sender as SES knows it: no display name, and the domain in punycode."""
-        import idna
-
-        local, _, domain = (self.sender or "").rpartition("<")[2].rstrip(">").partition("@")
-        return f"{local}@{idna.encode(domain, uts46=True).decode()}"
+        return parse_mailbox(self.sender or "").rpartition("<")[2].rstrip(">")
 
     @property
     def domain(self) -> str:
@@ -200,9 +199,15 @@ class Deploy(Section):
     architecture: Literal["arm64", "x86_64"] = "arm64"
     log_days: Literal[1, 3, 5, 7, 14, 30, 60, 90, 180, 365] = 30
     delivery_logs: bool = False  # read SNS's own delivery-status logs
-    fan_out_concurrency: int = Field(10, ge=2, le=500)
+    fan_out_write_share: float = Field(0.5, gt=0, le=1)  # of what the deliveries table is warm for
+    fan_out_concurrency: int | None = Field(None, ge=2, le=500)  # by default, what that share allows
     stream_concurrency: int = Field(1, ge=1, le=10)  # batches at once from each shard of a stream
     warm: dict[TableName, Warmth] = {}
+
+    @property
+    def fan_out_workers(self) -> int:
+        writes = self.warm.get(DELIVERIES.name, Warmth.model_construct()).writes
+        return self.fan_out_concurrency or fan_out_concurrency(writes * self.fan_out_write_share)
 
 
 class Project(Section):
@@ -281,7 +286,7 @@ class Project(Section):
             for channel in CHANNELS
             if (providers := self.deployed(channel))
         }
-        return Shape(rates, bool(self.webhooks), self.deploy.fan_out_concurrency)
+        return Shape(rates, bool(self.webhooks), self.deploy.fan_out_workers)
 
     @cached_property
     def house_rules(self) -> HouseRules:
@@ -337,8 +342,9 @@ def load_project(folder: Path, stage: str = "") -> Project:
     stages = written.pop("stages", {})
     if not isinstance(stages, dict) or not all(isinstance(each, dict) for each in stages.values()):
         raise ProjectError(f"{file}: stages: write each as a table, such as [stages.staging]")
-    if stage and not re.fullmatch(r"[a-z][a-z0-9]{0,15}", stage):
-        raise ProjectError(f'The stage "{stage}" should be up to 16 small letters and digits, as "staging".')
+    if stage and (stage == DATA_STACK or not re.fullmatch(r"[a-z][a-z0-9-]{0,15}", stage)):
+        rule = f'up to 16 small letters, digits and hyphens, such as "staging", and not "{DATA_STACK}"'
+        raise ProjectError(f'The stage "{stage}" needs another name: {rule}.')
     if stage and stage not in stages:
         # A mistyped stage would otherwise deploy without its `allow_recipients`.
         raise ProjectError(f"{file}: there is no [stages.{stage}]. Add it, even if it stays empty.")

@@ -19,6 +19,9 @@ def prefix(stage: str) -> str:
     return f"bellpull-{stage}" if stage else "bellpull"
 
 
+DATA_STACK = "data"
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """Every table has the text key `pk`, and drops items by the number `ttl`."""
@@ -39,6 +42,9 @@ TABLES = (NOTIFICATIONS, PEOPLE, DELIVERIES, INBOX, TIMERS, STATE)
 
 TIMER_SHARDS = 16
 """Each takes 1,000 writes a second. May grow but never shrink: no sweep would visit the lost shards."""
+
+PAGE_SIZE = 1000
+"""The recipients of one fan-out job."""
 
 WORKER_TIMEOUT = 60
 """Seconds. Leases last a little longer, so that a lapsed lease means a dead worker."""
@@ -164,6 +170,18 @@ def lane_concurrency(rate: float) -> int:
     return min(max(math.ceil(rate / 100), 2), 1000)
 
 
+def fan_out_concurrency(writes: float) -> int:
+    """The workers that stay within `writes` a second, taking one to write about a page a second."""
+    return min(max(int(writes / PAGE_SIZE), 2), 500)
+
+
+def alarm_age(queue: Queue, shape: Shape) -> int:
+    """A low lane may rightly hold a page from every fan-out worker, however slow its provider is."""
+    rates = {lane(channel, "low"): rate for channel, rate in shape.rates.items()}
+    backlog = (shape.fan_out_concurrency + 1) * PAGE_SIZE / rates[queue] if queue in rates else 0
+    return queue.alarm_age + round(backlog)
+
+
 def _accepted(reader: str) -> StreamTrigger:
     pattern = {"eventName": ["INSERT"], "dynamodb": {"NewImage": {"reader": {"S": [reader]}}}}
     return StreamTrigger(reader, NOTIFICATIONS, pattern)
@@ -225,7 +243,7 @@ def functions(shape: Shape) -> tuple[Function, ...]:
         Function(
             "due",
             "due",
-            (QueueTrigger(DUE, 2 * shape.fan_out_concurrency),),
+            (QueueTrigger(DUE, max(2 * shape.fan_out_concurrency, 10)),),
             {
                 **_ROUTING,
                 **{table: f"{_ROUTING[table]} Query" for table in (DELIVERIES, INBOX, TIMERS, STATE)},

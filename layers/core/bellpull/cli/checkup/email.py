@@ -1,0 +1,85 @@
+"""SES: the sandbox, the rate and the sender's identity, in each region that sends."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from bellpull.cli.account import Account
+from bellpull.cli.checkup.finding import Check, Verdict, command, more_quota, verdict, within
+from bellpull.project import Email, Project
+
+
+def checks(account: Account, project: Project) -> Iterator[Check]:
+    for provider in project.deployed("email"):
+        region = provider.region or account.region
+        yield f"SES in {region}", partial(_standing, account, region, provider.rate, project.email)
+        yield f"SES in {region}", partial(_identity, account, region, project.email)
+
+
+def _standing(account: Account, region: str, rate: float, email: Email) -> Iterator[Verdict]:
+    found = account.aws.client("sesv2", region).get_account()
+    leave = command(
+        "sesv2 put-account-details",
+        region,
+        production_access_enabled=True,
+        mail_type="TRANSACTIONAL",
+        website_url=f"https://{email.domain}",
+    )
+    sandbox = "The account is in the sandbox: 200 messages a day, to verified addresses only."
+    production = found.get("ProductionAccessEnabled")
+    yield verdict(production, "The account is out of the sandbox.", sandbox, f"Ask to leave it:{leave}")
+    standing = found.get("EnforcementStatus", "HEALTHY")
+    if not found.get("SendingEnabled") or standing != "HEALTHY":
+        fault = f"Sending is paused or under review ({standing})."
+        yield "problem", fault, "See docs/runbook.md#ses-reputation"
+
+    quota = found["SendQuota"]
+    more = (
+        "ask for more:" + more_quota("ses", "L-CDEF9B6B", rate, region)
+        if production
+        else "leave the sandbox."
+    )
+    yield within(rate, quota["MaxSendRate"], more)
+    sent, limit = quota["SentLast24Hours"], quota["Max24HourSend"]
+    if 0 <= 0.8 * limit <= sent:
+        fault = f"{sent:.0f} of {limit:.0f} messages a day are used, so campaigns wait."
+        yield "warning", fault, "Ask for more:" + more_quota("ses", "L-804C8AE8", 2 * limit, region)
+
+
+def _identity(account: Account, region: str, email: Email) -> Iterator[Verdict]:
+    ses = account.aws.client("sesv2", region)
+    labels = email.domain.split(".")
+    covering = [email.address, *(".".join(labels[start:]) for start in range(len(labels) - 1))]
+    found: dict[str, dict[str, Any]] = {}
+    for name in covering:
+        try:
+            found[name] = ses.get_email_identity(EmailIdentity=name)
+        except ses.exceptions.NotFoundException:
+            continue
+
+    made = {"domain": email.domain, "address": email.address}.get(email.identity)
+    if made in found and {"Key": "service", "Value": account.prefix} not in found[made].get("Tags", ()):
+        fault = f"The identity {made} exists already, so a deploy cannot make it."
+        yield "problem", fault, 'Set identity = "existing" under [email] in bellpull.toml.'
+
+    verified = {name: each for name, each in found.items() if each.get("VerifiedForSendingStatus")}
+    if not found:
+        cure = "Deploying makes it." if made else 'Set identity = "domain" under [email], and deploy.'
+        yield "problem", f"No identity covers {email.address}.", cure
+    elif not verified:
+        name, identity = next(iter(found.items()))
+        yield "problem", f"{name} is not verified yet.", _proof(name, identity)
+    else:
+        signs = any(each.get("DkimAttributes", {}).get("Status") == "SUCCESS" for each in verified.values())
+        fault = "The sender has no DKIM signature of its own, which large mailbox providers demand."
+        cure = 'Set identity = "domain" under [email], deploy, and publish the DKIM records.'
+        yield verdict(signs, f"{email.address} is verified, with DKIM.", fault, cure, "warning")
+
+
+def _proof(name: str, identity: dict[str, Any]) -> str:
+    if "@" in name:
+        return f"Follow the link in the mail that SES sent to {name}."
+    dkim = identity.get("DkimAttributes", {})
+    zone = dkim.get("SigningHostedZone", "dkim.amazonses.com")
+    records = (f"\n{token}._domainkey.{name} CNAME {token}.{zone}" for token in dkim.get("Tokens", ()))
+    return f"Publish these DNS records:{''.join(records)}"

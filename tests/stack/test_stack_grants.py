@@ -1,0 +1,104 @@
+"""Each function's synthesized policy, held against the calls that it made in the rest of the suite."""
+
+import re
+from fnmatch import fnmatchcase
+
+import pytest
+
+from tests.recording import recorded
+
+PREFIX = "bellpull-local-"
+SERVICES = {"sesv2": "ses", "pinpoint": "mobiletargeting", "pinpoint-sms-voice-v2": "sms-voice"}
+BATCHES = {"SendMessageBatch", "DeleteMessageBatch", "ChangeMessageVisibilityBatch"}
+
+
+def arn(service, resource):
+    return f"arn:aws:{service}:us-east-1:123456789012:{resource}"
+
+
+def needs(service, operation, named):
+    """The action and resources that IAM checks. Providers' identifiers are those of everything.toml."""
+    service = SERVICES.get(service, service)
+    action = f"{service}:{operation.removesuffix('Batch') if operation in BATCHES else operation}"
+    match action, named:
+        case _, {"TableName": table, "IndexName": index}:
+            resources = [f"table/{table}/index/{index}"]
+        case _, {"TableName": table}:
+            resources = [f"table/{table}"]
+        case _, {"QueueUrl": url}:
+            resources = [url.rpartition("/")[2]]
+        case _, {"SecretId": name}:
+            resources = [f"secret:{name}-AbCdEf"]
+        case "ses:SendEmail", {"ConfigurationSetName": name}:
+            resources = ["identity/xn--bcher-kva.example", f"configuration-set/{name}"]
+        case "sns:Publish", {"Platform": platform}:
+            resources = [f"endpoint/{platform.removesuffix('_SANDBOX')}/shop/1"]
+        case "mobiletargeting:SendMessages", _:
+            resources = ["apps/shop/messages"]
+        case "sms-voice:SendTextMessage", _:
+            resources = ["phone-number/phone-1"]
+        case _:
+            return [(action, "*")]
+    return [(action, arn(service, resource)) for resource in resources]
+
+
+def listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+@pytest.fixture(scope="module")
+def granted(everything):
+    """(function, action, pattern of resources), and whether Lambda itself uses it in the function's name."""
+    roles, queues = everything.resources("IAM::Role"), everything.resources("SQS::Queue")
+    mappings = everything.resources("Lambda::EventSourceMapping").values()
+    assert not everything.resources("IAM::Policy")
+    found = {}
+    for name, function in everything.resources("Lambda::Function").items():
+        role = roles[function["Role"].strip("<>")]
+        assert "ManagedPolicyArns" not in role
+        sources = [
+            each["EventSourceArn"].strip("<>") for each in mappings if each["FunctionName"] == f"<{name}>"
+        ]
+        polled = {arn("sqs", queues[source]["QueueName"]) for source in sources}
+        for statement in (
+            each for policy in role["Policies"] for each in policy["PolicyDocument"]["Statement"]
+        ):
+            for action in listed(statement["Action"]):
+                for resource in listed(statement["Resource"]):
+                    by_lambda = re.match(
+                        r"logs:|s3:|dynamodb:(ListStreams|DescribeStream|GetRecords|GetShardIterator)", action
+                    ) or (resource in polled and re.search("Receive|Delete|GetQueue", action))
+                    found[function["FunctionName"].removeprefix(PREFIX), action, resource] = bool(by_lambda)
+    return found
+
+
+@pytest.fixture(scope="module")
+def used():
+    return {(function, *need) for function, *call in recorded("call") for need in needs(*call)}
+
+
+def covers(grant, use):
+    return grant[:2] == use[:2] and fnmatchcase(use[2], grant[2])
+
+
+def test_every_call_that_a_function_makes_is_granted_to_it(granted, used):
+    assert sorted(use for use in used if not any(covers(grant, use) for grant in granted)) == []
+
+
+def test_every_grant_is_used(granted, used):
+    def kind(grant):
+        """The senders share their code, as do all lanes, and all dead-letter queues."""
+        function, action, resource = grant
+        if action.startswith(("dynamodb", "sqs")):
+            function = re.sub("send-.*", "send", function)
+        resource = re.sub(rf"{PREFIX}.*-dead.*", "a dead-letter queue", resource)
+        resource = re.sub(rf"{PREFIX}.*\.fifo", "a lane", resource)
+        # SNS may check a push against the application or the endpoint.
+        return function, action, re.sub(":(app|endpoint)/.*", ":a device", resource)
+
+    exercised = {kind(grant) for grant in granted if any(covers(grant, use) for use in used)}
+    assert sorted({kind(grant) for grant, by_lambda in granted.items() if not by_lambda} - exercised) == []
+
+
+def test_no_action_has_a_wildcard(granted):
+    assert [grant for grant in granted if "*" in grant[1]] == []

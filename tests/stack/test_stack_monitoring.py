@@ -1,0 +1,120 @@
+import json
+import re
+
+from bellpull import topology
+from bellpull.paths import BUNDLE
+from tests.recording import recorded
+
+
+def alarm_metrics(alarm):
+    stats = [each["MetricStat"]["Metric"] for each in alarm.get("Metrics", ()) if "MetricStat" in each]
+    for metric in stats or [alarm]:
+        dimensions = {each["Name"]: each["Value"] for each in metric.get("Dimensions", ())}
+        yield metric["Namespace"], metric["MetricName"], dimensions
+
+
+def dashboard_metrics(synthesized):
+    """A dimension that a search leaves open has the value None."""
+    (dashboard,) = synthesized.resources("CloudWatch::Dashboard").values()
+    for widget in json.loads(dashboard["DashboardBody"])["widgets"]:
+        for line in widget["properties"].get("metrics", ()):
+            if isinstance(line[0], str):
+                namespace, name, *pairs = (each for each in line if isinstance(each, str))
+                yield namespace, name, dict(zip(pairs[::2], pairs[1::2], strict=True))
+            elif schema := re.match(r"SEARCH\('\{(.*?)\}", line[0]["expression"]):
+                namespace, *dimensions = schema[1].split(",")
+                fixed = dict(re.findall(r'(\w+)="(.*?)"', line[0]["expression"]))
+                yield namespace, fixed["MetricName"], {name: fixed.get(name) for name in dimensions}
+
+
+def watched(synthesized):
+    return [
+        *dashboard_metrics(synthesized),
+        *(m for a in synthesized.alarms().values() for m in alarm_metrics(a)),
+    ]
+
+
+def test_each_watched_metric_is_one_that_the_functions_emit_with_the_same_dimensions(everything):
+    emitted = recorded("metric")
+
+    def is_emitted(namespace, name, wanted):
+        shaped = [
+            each for *what, each in emitted if what == [namespace, name] and each.keys() == wanted.keys()
+        ]
+        # A value need only have been seen on some metric: not every channel fails in some test.
+        seen = {pair for *_, each in emitted for pair in each.items()}
+        return shaped and all(value is None or (key, value) in seen for key, value in wanted.items())
+
+    ours = [metric for metric in watched(everything) if not metric[0].startswith("AWS/")]
+    assert {name for _, name, _ in ours} == {name for _, name, _ in emitted}
+    assert [metric for metric in ours if not is_emitted(*metric)] == []
+
+
+def test_watched_queues_and_functions_are_deployed(either):
+    for kind, dimension in (("SQS::Queue", "QueueName"), ("Lambda::Function", "FunctionName")):
+        named = {dimensions[dimension] for *_, dimensions in watched(either) if dimension in dimensions}
+        assert named and named <= {each[dimension] for each in either.resources(kind).values()}
+
+
+def test_each_queue_has_its_alarms(everything):
+    for queue in topology.queues(everything.project.shape):
+        assert everything.alarms()[f"bellpull-local-queue-age-{queue.stem}"]["Threshold"] >= queue.alarm_age
+        assert everything.alarms()[f"bellpull-local-dead-letters-{queue.stem}"]["Threshold"] == 0
+
+
+def test_each_alarm_tells_the_topic_and_names_its_section_of_the_runbook(everything):
+    headings = re.findall(r"^## (.+)", (BUNDLE / "docs" / "runbook.md").read_text("utf-8"), re.MULTILINE)
+    for alarm in everything.alarms().values():
+        section = alarm["AlarmDescription"].partition("docs/runbook.md#")[2]
+        assert section in [heading.lower().replace(" ", "-") for heading in headings]
+        assert [action[:12] for action in alarm["AlarmActions"]] == ["<AlarmsTopic"]
+
+
+def test_only_the_ticks_alarm_rings_in_silence(either):
+    ringing = [name for name, alarm in either.alarms().items() if alarm["TreatMissingData"] == "breaching"]
+    assert [name.endswith("-missing-tick") for name in ringing] == [True]
+
+
+def idle_cost(synthesized):
+    """Dollars a month at us-east-1's list prices, with no free tier."""
+    millions_of_minutes = 730 * 60 / 1e6
+    queues = synthesized.resources("SQS::Queue")
+    sources = (
+        each["EventSourceArn"] for each in synthesized.resources("Lambda::EventSourceMapping").values()
+    )
+    polled = [queues[name] for source in sources if (name := source.strip("<>")) in queues]
+    (tick,) = (
+        f for f in synthesized.resources("Lambda::Function").values() if f["FunctionName"].endswith("tick")
+    )
+    # Scheduler, the request, an assumed half second and kilobyte of logs, and a read of each shard.
+    a_tick = 1.00 + 0.20 + 13.3 * tick["MemorySize"] / 1024 * 0.5 + 0.50 + 0.125 * topology.TIMER_SHARDS
+    return {
+        "dashboard": 3.00 * len(synthesized.resources("CloudWatch::Dashboard")),
+        "alarms": 0.10 * sum(len(list(alarm_metrics(alarm))) for alarm in synthesized.alarms().values()),
+        "secrets": 0.40 * len(synthesized.resources("SecretsManager::Secret")),
+        # Lambda keeps five 20-second polls open on each queue.
+        "polling": 15
+        * millions_of_minutes
+        * sum(0.50 if queue.get("FifoQueue") else 0.40 for queue in polled),
+        "ticks": a_tick * millions_of_minutes * len(synthesized.resources("Scheduler::Schedule")),
+        "the metric of ticks": 0.30,
+    }
+
+
+def test_an_idle_starter_costs_at_most_ten_dollars_a_month(starter):
+    cost = idle_cost(starter)
+    print({item: round(dollars, 2) for item, dollars in cost.items()}, f"${sum(cost.values()):.2f}")
+    assert sum(cost.values()) <= 10
+
+
+def test_nothing_else_in_the_starter_is_billed_while_idle(starter):
+    kinds = {
+        each["Type"].split("::", 1)[1] for t in starter.templates.values() for each in t["Resources"].values()
+    }
+    priced = {"CloudWatch::Alarm", "CloudWatch::Dashboard", "SecretsManager::Secret", "Scheduler::Schedule"}
+    by_use = {"ApiGatewayV2", "DynamoDB", "IAM", "Lambda", "Logs", "S3", "SES", "SNS", "SQS"}
+    assert {kind for kind in kinds - priced if kind.split("::")[0] not in by_use} == set()
+    assert {table["BillingMode"] for table in starter.resources("DynamoDB::Table").values()} == {
+        "PAY_PER_REQUEST"
+    }
+    assert "Provisioned" not in json.dumps(starter.templates)

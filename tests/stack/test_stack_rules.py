@@ -1,0 +1,256 @@
+"""What must hold for a deploy to succeed, and for the deployed service to keep its promises."""
+
+import json
+import re
+import runpy
+import shutil
+from dataclasses import fields
+
+import pytest
+
+from bellpull import topology
+from bellpull.paths import BUNDLE, STARTER
+from bellpull.settings import Settings
+
+SERVICE = "bellpull-local"
+
+
+def test_cdk_nag_finds_nothing_that_is_not_acknowledged(either):
+    report = json.loads((either.out / "validation-report.json").read_text())
+    assert [found for plugin in report["pluginReports"] for found in plugin["violations"]] == []
+
+
+def test_cfn_lint_finds_nothing(either):
+    from cfnlint.api import ManualArgs, lint
+
+    # W3005: CDK writes DependsOn beside a reference that already implies it.
+    options = ManualArgs(regions=["us-east-1"], ignore_checks=["W3005"])
+    assert [
+        str(match) for each in either.templates.values() for match in lint(json.dumps(each), config=options)
+    ] == []
+
+
+def test_what_holds_data_keeps_its_logical_id_and_is_retained(starter):
+    resources = starter.templates["bellpull-data"]["Resources"]
+    kept = {
+        name: each["DeletionPolicy"]
+        for name, each in resources.items()
+        if each.get("UpdateReplacePolicy") == "Retain"
+    }
+    assert kept == {
+        "Notifications87298708": "Retain",
+        "PeopleE38C8D03": "Retain",
+        "DeliveriesBF2F7293": "Retain",
+        "InboxA8E05DC3": "Retain",
+        "Timers8BCB401C": "Retain",
+        "State1C20CC9A": "Retain",
+        "SigningSecretCF7EC744": "Retain",
+        "FailedBatches983C92EC": "Retain",
+        "Sender": "RetainExceptOnCreate",
+    }
+
+
+def test_tables_are_protected_encrypted_and_recoverable(either):
+    tables = either.resources("DynamoDB::Table").values()
+    assert len(tables) == len(topology.TABLES)
+    for table in tables:
+        assert table["DeletionProtectionEnabled"]
+        assert table["SSESpecification"]["SSEEnabled"]
+        assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+        assert table["TimeToLiveSpecification"] == {"AttributeName": "ttl", "Enabled": True}
+
+
+def test_the_signing_secret_is_never_generated_anew(starter):
+    (secret,) = starter.resources("SecretsManager::Secret").values()
+    assert secret["GenerateSecretString"] == {"ExcludePunctuation": True, "PasswordLength": 64}
+
+
+def test_options_do_not_change_what_the_data_stack_exports(starter, everything):
+    def exports(template):
+        return {name for name, output in template["Outputs"].items() if "Export" in output}
+
+    ours = {name.replace("local", "") for name in exports(everything.templates[f"{SERVICE}-data"])}
+    assert ours == exports(starter.templates["bellpull-data"])
+
+
+def test_a_new_account_needs_no_reserved_concurrency_and_no_sms_resource(starter):
+    assert not any(
+        "ReservedConcurrentExecutions" in f for f in starter.resources("Lambda::Function").values()
+    )
+    assert not starter.resources("SMSVOICE::ConfigurationSet")
+
+
+def test_a_channel_without_its_identifiers_is_left_out_with_a_warning(starter):
+    assert not any("push" in queue["QueueName"] for queue in starter.resources("SQS::Queue").values())
+    (warning,) = starter.warnings
+    assert "push channel is left out" in warning and "apns_arn or fcm_arn" in warning
+
+
+def test_outputs_give_the_url_the_dashboard_and_the_dns_records(everything):
+    outputs = {stack: set(template["Outputs"]) for stack, template in everything.templates.items()}
+    records = {"DkimRecord1", "DkimRecord2", "DkimRecord3"}
+    assert outputs[SERVICE] >= {"Url", "Dashboard", "DomainRecord", "IamResource"}
+    assert outputs[f"{SERVICE}-data"] >= records and outputs[f"{SERVICE}-eu-west-1"] == records
+    assert everything.resources("SES::EmailIdentity")["Sender"]["EmailIdentity"] == "xn--bcher-kva.example"
+
+
+def test_functions_get_every_setting_and_links_use_the_custom_domain(everything):
+    for function in everything.resources("Lambda::Function").values():
+        variables = function["Environment"]["Variables"]
+        assert set(variables) == {f"BELLPULL_{field.name.upper()}" for field in fields(Settings)}
+        assert variables["BELLPULL_PUBLIC_URL"] == "https://notify.example.com"
+
+
+def test_no_two_mappings_join_the_same_source_and_function(everything):
+    mappings = everything.resources("Lambda::EventSourceMapping").values()
+    assert len({(each["EventSourceArn"], each["FunctionName"]) for each in mappings}) == len(mappings)
+    assert all(each["FunctionResponseTypes"] == ["ReportBatchItemFailures"] for each in mappings)
+
+
+def test_stream_records_that_keep_failing_are_kept_in_the_bucket(everything):
+    mappings = [
+        m for m in everything.resources("Lambda::EventSourceMapping").values() if "StartingPosition" in m
+    ]
+    assert len(mappings) == 3
+    for mapping in mappings:
+        assert mapping["StartingPosition"] == "TRIM_HORIZON"
+        assert mapping["MaximumRecordAgeInSeconds"] < 24 * 3600
+        assert mapping["DestinationConfig"]["OnFailure"]["Destination"].startswith("arn:aws:s3:::")
+        assert mapping["ParallelizationFactor"] == 4
+
+
+def test_every_queue_has_dead_letters_and_lanes_have_high_throughput(everything):
+    queues = everything.resources("SQS::Queue")
+    by_name = {queue["QueueName"]: queue for queue in queues.values()}
+    for declared in topology.queues(everything.project.shape):
+        queue = by_name[f"{SERVICE}-{declared.name}"]
+        dead = queues[queue["RedrivePolicy"]["deadLetterTargetArn"].strip("<>")]
+        assert dead["QueueName"] == f"{SERVICE}-{declared.dead_letters.name}"
+        assert queue.get("FifoThroughputLimit") == ("perMessageGroupId" if declared.fifo else None)
+        assert not queue.get("ContentBasedDeduplication")
+
+
+def test_functions_that_chain_jobs_are_not_stopped_as_loops(everything):
+    functions = everything.resources("Lambda::Function").values()
+    allowed = {each["FunctionName"] for each in functions if each.get("RecursiveLoop") == "Allow"}
+    assert allowed >= {f"{SERVICE}-{name}" for name in ("fan-out", "due", "send-email", "send-push")}
+
+
+def test_only_the_iam_route_needs_an_aws_signature(starter, everything):
+    def routes(synthesized):
+        found = synthesized.resources("ApiGatewayV2::Route").values()
+        return {route["RouteKey"]: route["AuthorizationType"] for route in found}
+
+    assert routes(starter) == {"$default": "NONE", "POST /v1/webhooks/sns": "NONE"}
+    assert routes(everything) == {**routes(starter), "ANY /iam/{proxy+}": "AWS_IAM"}
+
+
+def test_the_webhook_answers_before_sns_asks_it_to_confirm(everything):
+    resources = everything.templates[SERVICE]["Resources"]
+
+    def before(name):
+        direct = set(re.findall(r"\w+", json.dumps(resources[name]))) & resources.keys() - {name}
+        return direct.union(*map(before, direct))
+
+    (name,) = (
+        n for n, each in everything.resources("SNS::Subscription").items() if each["Protocol"] == "https"
+    )
+    kinds = {resources[each]["Type"].removeprefix("AWS::") for each in before(name)}
+    assert kinds >= {"ApiGatewayV2::Stage", "ApiGatewayV2::Route", "Lambda::Permission", "SQS::QueuePolicy"}
+    subscription = everything.resources("SNS::Subscription")[name]
+    assert subscription["Endpoint"] == "<Api>/v1/webhooks/sns"
+    assert subscription["RedrivePolicy"]["deadLetterTargetArn"].startswith("<ReceiptsQueue")
+
+
+@pytest.mark.parametrize("stack", [SERVICE, f"{SERVICE}-eu-west-1"])
+def test_every_ses_event_that_matters_reaches_its_topic_in_each_region(everything, stack):
+    names = {
+        f"<{name}>": each["TopicName"] for name, each in everything.resources("SNS::Topic", stack).items()
+    }
+    names |= {
+        f"<{name}>": each["Name"]
+        for name, each in everything.resources("SES::ConfigurationSet", stack).items()
+    }
+    routed = {
+        (names[each["ConfigurationSetName"]], names[to["SnsDestination"]["TopicARN"]]): to[
+            "MatchingEventTypes"
+        ]
+        for each in everything.resources("SES::ConfigurationSetEventDestination", stack).values()
+        if (to := each["EventDestination"])
+    }
+    outcomes = ["delivery", "bounce", "complaint", "reject", "open"]
+    assert routed == {
+        (f"{SERVICE}-direct", f"{SERVICE}-receipts"): outcomes,
+        (f"{SERVICE}-direct", f"{SERVICE}-receipts-bulk"): ["send"],
+        (f"{SERVICE}-broadcast", f"{SERVICE}-receipts-bulk"): ["send", *outcomes],
+    }
+
+
+def test_a_second_regions_receipts_reach_the_queue_in_their_envelope(everything):
+    abroad = [each for each in everything.resources("SNS::Subscription").values() if "Region" in each]
+    assert [(each["Region"], each["Protocol"]) for each in abroad] == [("eu-west-1", "sqs")] * 2
+    assert not any(each.get("RawMessageDelivery") for each in abroad)
+    assert all(each["TopicArn"] in json.dumps(everything.resources("SQS::QueuePolicy")) for each in abroad)
+
+
+def test_topics_admit_only_their_own_services_and_only_for_our_account(everything):
+    admitted = {}
+    for name, policy in everything.resources("SNS::TopicPolicy", SERVICE).items():
+        allowing = [each for each in policy["PolicyDocument"]["Statement"] if each["Effect"] == "Allow"]
+        assert all(
+            each["Condition"] == {"StringEquals": {"aws:SourceAccount": "123456789012"}} for each in allowing
+        )
+        admitted[name.partition("Topic")[0]] = [
+            each["Principal"]["Service"].split(".")[0] for each in allowing
+        ]
+    assert admitted == {
+        "Receipts": ["ses", "sms-voice", "sns"],
+        "ReceiptsBulk": ["ses"],
+        "Alarms": ["cloudwatch"],
+    }
+
+
+def test_delivery_logs_subscribes_to_each_of_sns_groups(starter, everything):
+    assert not starter.resources("Logs::SubscriptionFilter")
+    groups = {each["LogGroupName"] for each in everything.resources("Logs::SubscriptionFilter").values()}
+    sources = ("app/APNS/shop", "app/GCM/shop", "DirectPublishToPhoneNumber")
+    assert groups == {
+        f"sns/us-east-1/123456789012/{each}{end}" for each in sources for end in ("", "/Failure")
+    }
+
+
+def test_only_the_named_table_is_warmed(everything):
+    tables = everything.resources("DynamoDB::Table").values()
+    assert {each["TableName"]: each["WarmThroughput"] for each in tables if "WarmThroughput" in each} == {
+        f"{SERVICE}-deliveries": {"ReadUnitsPerSecond": 12_000, "WriteUnitsPerSecond": 20_000}
+    }
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "said"),
+    [
+        ("bellpull.toml", "rate = 14", "rat = 14", "bellpull.toml: email.providers.0.rat: is not a setting"),
+        ("bellpull.toml", "no-reply@", "no..reply@", "email.from: must be one sender"),
+        ("templates/order_shipped/v3/en.toml", "}}", "| shout }}", "templates/order_shipped/v3/en.toml:"),
+    ],
+)
+def test_a_broken_project_fails_before_anything_is_synthesized(
+    tmp_path, monkeypatch, capsys, file, old, new, said
+):
+    shutil.copytree(STARTER / "templates", tmp_path / "templates")
+    shutil.copy(STARTER / "bellpull.toml", tmp_path)
+    (tmp_path / file).write_text((tmp_path / file).read_text("utf-8").replace(old, new, 1), "utf-8")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit) as stopped:
+        runpy.run_path(str(BUNDLE / "app.py"))
+    assert said in stopped.value.code + capsys.readouterr().err
+
+
+def test_without_lambdas_python_the_build_says_how_to_get_it(tmp_path, monkeypatch):
+    from infra import bundling
+
+    monkeypatch.setattr("sys.version", "3.11.0")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("UV_PYTHON_INSTALL_DIR", str(tmp_path))
+    with pytest.raises(bundling.BundlingError, match=r"python install 3\.13"):
+        bundling.bundle(STARTER, tmp_path, "arm64")

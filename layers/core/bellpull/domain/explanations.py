@@ -1,0 +1,97 @@
+"""What became of a delivery, in plain words. No sentence holds text that a user or a provider wrote."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from bellpull.domain.terms import Status
+
+STEPS: dict[Status, str] = {
+    "delayed": "Held back",
+    "digested": "Put into a digest",
+    "queued": "Queued to be sent",
+    "sending": "Being handed to the provider",
+    "retrying": "Waiting for another try",
+    "unconfirmed": "Waiting for the provider to confirm it",
+    "sent": "Accepted by the provider",
+    "delivered": "Delivered",
+    "opened": "Opened",
+    "suppressed": "Not sent",
+    "no_target": "Nowhere to send it",
+    "failed": "Failed",
+}
+
+# Each follows "because". One reason can come with several statuses.
+CAUSES = {
+    "scheduled": "it is scheduled for later",
+    "quiet_hours": "of their quiet hours",
+    "paused": "its category is paused",
+    "fallback": "it is a fallback, which goes only if the earlier channels stay unopened",
+    "capped": "they had reached this category's frequency cap",
+    "opted_out": "they opted out, or never opted in",
+    "cancelled": "the notification was cancelled",
+    "superseded": "a newer message with the same collapse key replaced it",
+    "discarded": "its category was paused, and what had waited was discarded",
+    "erased": "the user was erased",
+    "not_in_audience": "their attributes do not match the notification's `where`",
+    "already_opened": "they had already opened it on another channel",
+    "not_needed": "it is a fallback, and was not needed",
+    "recipient_not_allowed": "they are not among this stage's allow_recipients",
+    "country_not_allowed": "their number's country is not among the project's SMS countries",
+    "bounced": "mail to their address bounced",
+    "complained": "they reported earlier mail as spam",
+    "invalid_number": "their number is not one that can get texts",
+    "blocked": "their address was put on the suppression list",
+    "no_device": "they have no working device registered",
+    "no_address": "their profile has no {address}",
+    "no_number": "their profile has no phone number",
+    "unverified": "their {address} is marked as unverified",
+    "rejected": "the provider or the carrier refused it",
+    "unregistered": "the device's token is no longer registered, as when the app is removed",
+    "undeliverable": "the provider could not reach their device",
+    "expired": "it expired before a provider took it",
+    "max_attempts": "every attempt that its category allows was used up",
+    "dead_lettered": "the service gave up after repeated errors; `bellpull dlq redrive` sends it again",
+    "channel_not_configured": "this deployment has no provider for the channel",
+    "category_removed": "its category is no longer in the project",
+    "no_template": "its template is gone, or has no text for this channel",
+    "render_error": "its template could not be rendered for them",
+    "too_large": "its text is too large for the channel",
+}
+
+_ADDRESSES = {"email": "email address", "sms": "phone number", "slack": "Slack id"}
+_WITHOUT_A_CAUSE = {
+    "retrying": "The last try did not get through, so it will be tried again",
+    "unconfirmed": "The provider's reply was lost, so it waits for a receipt rather than risk a second copy",
+    "sent": "Accepted by the provider, which has not reported a delivery",
+}
+
+
+def readable_time(rfc3339: str) -> str:
+    """The API's times are all in UTC."""
+    return f"{datetime.fromisoformat(rfc3339):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def explain_step(status: str) -> str:
+    """A few words for one step of a delivery's history."""
+    return next((words for known, words in STEPS.items() if known == status), status)
+
+
+def explain(delivery: Mapping[str, Any]) -> str:
+    """One sentence for a delivery as the API shows it, or as a preview does."""
+    status, reason, channel = delivery["status"], delivery.get("reason"), delivery.get("channel", "")
+    send_at = delivery.get("send_at")
+    outcome = _WITHOUT_A_CAUSE.get(status) or explain_step(status)
+    if status == "sent" and channel == "inbox":
+        outcome = "Put into their inbox"
+    elif status == "no_target":
+        outcome = STEPS["suppressed"]
+    elif status == "delayed" and send_at:
+        outcome = f"Held until {readable_time(send_at)}"
+    elif status == "digested" and send_at and not delivery.get("digest_id"):
+        outcome = f"Waiting in a digest that closes at {readable_time(send_at)}"
+    if not reason:
+        return f"{outcome}."
+    if reason not in CAUSES:  # from a deployment that is newer than this code
+        return f"{outcome} ({reason})."
+    return f"{outcome}, because {CAUSES[reason].format(address=_ADDRESSES.get(channel, 'address'))}."

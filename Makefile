@@ -8,8 +8,15 @@ BIN := .venv/bin
 dev: setup
 	$(BIN)/bellpull dev $(ARGS)
 
+# The stack's tests come last: they hold its policies and metrics against what the others recorded.
+test: export BELLPULL_RECORDING := $(CURDIR)/build/recording
 test: setup
-	$(BIN)/pytest -q -n auto --dist loadfile $(ARGS)
+	rm -rf build/recording
+	$(BIN)/pytest -q -n auto --dist loadfile -p tests.recording --ignore tests/stack $(ARGS)
+	$(if $(ARGS),,$(BIN)/pytest -q tests/stack)
+
+rehearse: setup node_modules/.package-lock.json
+	$(BIN)/pytest -v -x rehearsal $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -25,6 +32,9 @@ setup: .venv/.synced
 .venv/.synced: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --quiet --frozen --all-extras --python $(PYTHON)
 	touch $@
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --no-audit --no-fund
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv

@@ -1,0 +1,44 @@
+"""Batches: a result for each entry, in order, and one that fails stops no other."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from bellpull.api.problems import problem
+from bellpull.domain.errors import Refused
+from bellpull.pipeline.services import Services
+from bellpull.schemas.fields import M, validated
+
+
+def run_batch(
+    services: Services,
+    model: type[M],
+    entries: Sequence[object],
+    about: Callable[[M], Hashable],
+    run: Callable[[int, M], dict[str, Any]],
+) -> dict[str, Any]:
+    """Entries `about` the same thing run in their order, and the rest overlap."""
+    results: dict[int, dict[str, Any]] = {}
+    groups: defaultdict[Hashable, list[tuple[int, M]]] = defaultdict(list)
+
+    def reject(index: int, error: Exception) -> None:
+        results[index] = {"status": "rejected", "error": problem(error, services.telemetry)}
+
+    def run_group(group: list[tuple[int, M]]) -> None:
+        for index, entry in group:
+            try:
+                results[index] = run(index, entry)
+            except Exception as error:
+                reject(index, error)
+
+    for index, written in enumerate(entries):
+        try:
+            entry = validated(model, written)
+        except Refused as refusal:
+            reject(index, refusal)
+        else:
+            groups[about(entry)].append((index, entry))
+    services.aws.each(run_group, groups.values())
+    items = [{"index": index, **results[index]} for index in range(len(entries))]
+    rejected = sum("error" in item for item in items)
+    return {"items": items, "accepted": len(items) - rejected, "rejected": rejected}

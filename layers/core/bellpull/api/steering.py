@@ -1,0 +1,96 @@
+"""What became of notifications, and the ways to stop, widen or pause them."""
+
+from typing import Any
+
+from bellpull.api.access import forbidden_to_token
+from bellpull.api.exchange import Request
+from bellpull.api.routing import Routes
+from bellpull.domain.errors import Refused
+from bellpull.schemas.fields import invalid
+from bellpull.schemas.queries import Paging
+from bellpull.schemas.sending import Cancel, Opened, Resume, Widen
+
+routes = Routes()
+
+
+@routes("GET /v1/notifications/{notification_id}", "read", reply="NotificationReport")
+def get_notification(request: Request, notification_id: str) -> dict[str, Any]:
+    """A notification's status, with its deliveries or their counts"""
+    from bellpull.pipeline import report
+
+    return report.notification_report(request.services, notification_id)
+
+
+@routes("POST /v1/notifications/{notification_id}/cancel", "send", "broadcast", body=Cancel, reply="Steered")
+def cancel(request: Request, notification_id: str, body: Cancel) -> dict[str, Any]:
+    """Stop all of a notification that has not reached a provider"""
+    from bellpull.pipeline import control
+
+    return control.cancel(request.services, notification_id, body.retract)
+
+
+@routes("POST /v1/notifications/{notification_id}/rollout", "broadcast", body=Widen, reply="Steered")
+def widen(request: Request, notification_id: str, body: Widen) -> dict[str, Any]:
+    """Widen a staged broadcast"""
+    from bellpull.pipeline import control
+
+    return control.widen(request.services, notification_id, body.percent)
+
+
+@routes(
+    "POST /v1/notifications/{notification_id}/opened",
+    "send",
+    "users",
+    own=True,
+    body=Opened,
+    reply="OpenNoted",
+)
+def opened(request: Request, notification_id: str, body: Opened) -> dict[str, Any]:
+    """Report that a user opened it"""
+    from bellpull.pipeline import track
+
+    own = request.caller.user_id
+    user_id = body.user_id or own
+    if user_id is None:
+        raise invalid("user_id", "is required")
+    if own not in (None, user_id):
+        raise forbidden_to_token()
+    try:
+        return track.opened(request.services, notification_id, user_id, body.channel)
+    except Refused as refusal:
+        if own is None or refusal.status != 404:
+            raise
+        # Ids come from idempotency keys, which can be guessed, so a user must not learn which exist.
+        raise Refused("unknown_delivery", "This user has no such delivery.", 404) from None
+
+
+@routes("GET /v1/broadcasts", "read", "broadcast", query=Paging, reply="BroadcastPage")
+def list_broadcasts(request: Request, query: Paging) -> dict[str, Any]:
+    """Recent broadcasts, with their progress"""
+    from bellpull.pipeline import report
+
+    return report.broadcasts(request.services, query.limit, query.cursor)
+
+
+@routes("GET /v1/categories", "read", reply="CategoryPage")
+def list_categories(request: Request) -> dict[str, Any]:
+    """The categories, and which are paused"""
+    from bellpull.pipeline import report
+
+    return report.categories(request.services)
+
+
+@routes("POST /v1/categories/{category}/pause", "admin", reply="CategoryState")
+def pause(request: Request, category: str) -> dict[str, Any]:
+    """Hold everything of a category"""
+    from bellpull.pipeline import control
+
+    return control.pause(request.services, category)
+
+
+@routes("POST /v1/categories/{category}/resume", "admin", body=Resume, reply="CategoryState")
+def resume(request: Request, category: str, body: Resume) -> dict[str, Any]:
+    """Send what a pause held, or discard it"""
+    from bellpull.pipeline import control
+
+    return control.resume(request.services, category, body.discard)

@@ -1,0 +1,136 @@
+"""Accept: a request becomes a notification, by one conditional put."""
+
+import json
+
+from bellpull.domain import ids
+from bellpull.domain.errors import Refused
+from bellpull.domain.notification import Notification, Rollout
+from bellpull.domain.policy import Policy
+from bellpull.domain.spans import YEAR
+from bellpull.domain.terms import Channel
+from bellpull.pipeline.services import Services
+from bellpull.project import Project
+from bellpull.schemas.fields import invalid
+from bellpull.schemas.sending import NotificationRequest
+
+
+def accept(services: Services, request: NotificationRequest) -> dict[str, str]:
+    key, notifications = request.idempotency_key, services.store.notifications
+    body = _fingerprint(request) if key else ""
+    try:
+        notification = prepare(services, request)
+    except Refused:
+        # The project may have changed since this key was first accepted.
+        stored = notifications.get(ids.notification_id("key", key)) if key else None
+        if stored is None:
+            raise
+    else:
+        notification.request = body
+        stored = notifications.add(notification)
+    if stored.request != body:
+        raise Refused(
+            "idempotency_key_reused",
+            "Idempotency-Key: was already used with another body. Give each notification a key of its own.",
+        )
+    services.telemetry.log.info("accepted", notification_id=stored.id)
+    zone = (stored.user or {}).get("time_zone") or services.project.default_time_zone
+    return {"notification_id": stored.id, "status": "scheduled" if stored.scheduled_for(zone) else "queued"}
+
+
+def prepare(services: Services, request: NotificationRequest) -> Notification:
+    """The notification that the request asks for, with the category's defaults. Makes no AWS call."""
+    policy = policy_of(services.project, request.category)
+    template = services.templates.resolve(request.template or policy.template)
+    channels = _channels(services, request, template) or policy.channels
+    data = request.data or {}
+    stamp = services.clock.stamp()
+    key = request.idempotency_key
+    notification = Notification(
+        id=ids.notification_id("key", key)
+        if key
+        else ids.notification_id(stamp, services.rng.getrandbits(128)),
+        stamp=stamp,
+        category=policy.category,
+        kind=policy.kind,
+        template=template,
+        priority=request.priority or policy.priority,
+        channels=channels,
+        expires_in=request.expires_in or policy.expires_in,
+        fallback=tuple(step for step in policy.fallback if step[0] not in channels),
+        data=data,
+        secret=tuple(name for name in policy.secret if name in data),
+        user_id=request.user_id,
+        user=request.user.given() if request.user else None,
+        user_ids=request.user_ids,
+        topic=request.topic,
+        everyone=bool(request.everyone),
+        actor=request.actor,
+        where=request.where or None,
+        max_recipients=request.max_recipients or services.project.max_recipients,
+        collapse_key=request.collapse_key,
+        digest_key=request.digest_key,
+        send_at=request.send_at.timestamp() if request.send_at else None,
+        send_at_local=request.send_at_local,
+    )
+    if missing := services.templates.missing(template, notification.every_channel, data):
+        raise Refused("missing_variable", f"data: lacks {', '.join(missing)}, which {template} needs.")
+    _check_ceiling(notification, services.project)
+    _check_time(notification)
+    if request.is_broadcast:
+        notification.rollouts = [Rollout(request.rollout_percent or 100, notification.earliest)]
+        if notification.priority == "high":
+            notification.priority = "normal"
+    return notification
+
+
+def policy_of(project: Project, category: str, field: str = "category") -> Policy:
+    if category not in project.policies:
+        known = ", ".join(project.policies) or "none yet; add one to bellpull.toml"
+        raise Refused(
+            "unknown_category", f"{field}: there is no category {category!r}. The project has: {known}."
+        )
+    return project.policies[category]
+
+
+def _fingerprint(request: NotificationRequest) -> str:
+    given = {name: value for name, value in vars(request).items() if value is not None}
+    if request.user:
+        given["user"] = request.user.given()
+    return ids.fingerprint(json.dumps(given, sort_keys=True, default=str))
+
+
+def _channels(services: Services, request: NotificationRequest, template: str) -> tuple[Channel, ...]:
+    channels = tuple(dict.fromkeys(request.channels or ()))
+    for channel in channels:
+        if channel not in services.project.used_channels:
+            cure = "Add it to a category in bellpull.toml"
+            raise Refused(
+                "unknown_channel", f"channels: no category uses {channel}, so it has no lane. {cure}."
+            )
+        if channel not in services.templates.channels(template):
+            cure = "Add one, or leave that channel out"
+            raise Refused("unknown_channel", f"channels: {template} has no [{channel}] section. {cure}.")
+    return channels
+
+
+def _check_ceiling(notification: Notification, project: Project) -> None:
+    ceiling = notification.max_recipients
+    if ceiling > project.max_recipients:
+        raise Refused(
+            "too_many_recipients",
+            f"max_recipients: may only lower the project's limit of {project.max_recipients:,}. "
+            "Raise that in bellpull.toml.",
+        )
+    # With `where`, the size of the audience is not known until its people are read.
+    if not notification.where and (count := len(notification.direct_recipients)) > ceiling:
+        raise Refused(
+            "too_many_recipients", f"user_ids: names {count:,} recipients, and max_recipients is {ceiling:,}."
+        )
+
+
+def _check_time(notification: Notification) -> None:
+    if notification.earliest > notification.accepted_at + YEAR:
+        raise invalid("send_at" if notification.send_at else "send_at_local", "the limit is a year ahead")
+    if notification.send_at_local:
+        # Any past time means now, and the first hours of the year 1 have no instant in eastern zones.
+        notification.send_at_local = max(notification.send_at_local, "1970-01-02T00:00:00")

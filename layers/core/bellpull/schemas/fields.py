@@ -1,0 +1,171 @@
+"""The kinds of value that requests are made of, their limits, and how a fault in one is worded."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails, to_json
+
+from bellpull.domain.addresses import parse_email, parse_phone
+from bellpull.domain.errors import Refused
+from bellpull.domain.locales import parse_locale
+from bellpull.domain.spans import parse_span
+from bellpull.domain.zones import parse_zone
+
+KB = 1024
+MAX_BODY = 1024 * KB
+MAX_DATA = 64 * KB
+MAX_ATTRIBUTES = 16 * KB
+MAX_DEPTH = 32
+MAX_DIGITS = 38
+MAX_ID = 255
+MAX_USER_IDS = 2000
+MAX_BATCH = 100
+MAX_USERS = 1000
+MAX_PAGE = 1000
+
+_FAULTS_SHOWN = 5
+_TOO_GREAT = 10**MAX_DIGITS
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_DAY_AND_TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)?"
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, hide_input_in_errors=True)
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def validated(model: type[M], value: object) -> M:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        faults = error.errors(include_url=False, include_input=False)
+        worded = [_worded(model, fault) for fault in faults[:_FAULTS_SHOWN]]
+        if len(faults) > _FAULTS_SHOWN:
+            worded.append(f"And {len(faults) - _FAULTS_SHOWN:,} more.")
+        raise Refused("invalid_request", " ".join(worded)) from None
+
+
+def _worded(model: type[BaseModel], fault: ErrorDetails) -> str:
+    place = ".".join(str(step)[:64] for step in fault["loc"] if step != "[key]")
+    match fault["type"]:
+        case "extra_forbidden" if len(fault["loc"]) == 1:
+            cure = f"is not a field. Use: {', '.join(model.model_fields)}"
+        case "extra_forbidden":
+            cure = "is not a field. Leave it out"
+        case "missing":
+            cure = "is required"
+        case "model_type" | "dict_type":
+            place, cure = place or "body", "must be a JSON object"
+        case "too_long":
+            cure = f"holds more than the limit of {fault['ctx']['max_length']:,}. Split the request"
+        case _:
+            cure = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"{place}: {cure}." if place else f"{cure}."
+
+
+def invalid(field: str, cure: object) -> Refused:
+    return Refused("invalid_request", f"{field}: {cure}.")
+
+
+def parse_text(written: object) -> str:
+    if not isinstance(written, str) or _CONTROL.search(written):
+        raise ValueError("must be text on one line, without control characters")
+    if len(written) > MAX_ID:
+        raise ValueError(f"is longer than the limit of {MAX_ID} characters")
+    return written
+
+
+def parse_key(written: object) -> str:
+    if not (key := parse_text(written)).strip():
+        raise ValueError("must not be blank")
+    return key
+
+
+def parse_user_id(written: object) -> str:
+    if isinstance(written, bool) or not isinstance(written, int | str):
+        raise ValueError('must be a string or an integer, such as "4821"')
+    user_id = parse_key(str(written))
+    if "/" in user_id or "?" in user_id or user_id in (".", ".."):
+        raise ValueError(
+            'must not hold "/" or "?", or be "." or "..": API Gateway decodes paths, so none could name '
+            'this user. Use another character, such as ":"'
+        )
+    return user_id
+
+
+def parse_topic(written: object) -> str:
+    topic = parse_key(written)
+    if "?" in topic or {"", ".", "..", "subscribers"} & set(topic.split("/")):
+        raise ValueError(
+            'must not hold "?", and no part between its slashes may be empty, ".", ".." or "subscribers": '
+            "API Gateway decodes paths, so none could name this topic"
+        )
+    return topic
+
+
+def parse_instant(written: str) -> datetime:
+    if re.fullmatch(_DAY_AND_TIME + "(Z|[+-][0-9]{2}(:?[0-5][0-9])?)", written.upper()):
+        with suppress(ValueError):
+            return datetime.fromisoformat(written.upper())
+    raise ValueError('must be a time with its offset from UTC, such as "2027-03-01T09:00:00Z"')
+
+
+def _parse_wall_clock(written: str) -> str:
+    if re.fullmatch(_DAY_AND_TIME, written.upper()):
+        with suppress(ValueError):
+            return datetime.fromisoformat(written.upper()).isoformat()
+    raise ValueError('must be a date and time with no offset, such as "2027-03-01T09:00"')
+
+
+def from_text(parse: Callable[[str], object]) -> BeforeValidator:
+    """A value of another type gets the parser's own advice, which has an example."""
+    return BeforeValidator(lambda written: parse(written if isinstance(written, str) else ""))
+
+
+def _check_values(value: object, depth: int) -> None:
+    if isinstance(value, str):
+        if "\0" in value:
+            raise ValueError("must not hold the NUL character")
+    elif isinstance(value, dict | list):
+        if depth > MAX_DEPTH:
+            raise ValueError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+        for each in (*value, *value.values()) if isinstance(value, dict) else value:
+            _check_values(each, depth + 1)
+    elif isinstance(value, int | float):
+        if abs(value) >= _TOO_GREAT or math.isnan(value):
+            raise ValueError(f"holds a number past the limit of {MAX_DIGITS} digits. Send it as a string")
+
+
+def check_object(value: dict[str, Any], most_bytes: int) -> dict[str, Any]:
+    if (size := len(to_json(value))) > most_bytes:
+        raise ValueError(f"takes {size:,} bytes, and the limit is {most_bytes // KB} KB")
+    _check_values(value, 1)
+    return value
+
+
+def _instant(written: object) -> datetime:
+    text = written.isoformat() if isinstance(written, datetime) else written
+    return parse_instant(text if isinstance(text, str) else "")
+
+
+Text = Annotated[str, Field(max_length=MAX_ID), BeforeValidator(parse_text)]
+Key = Annotated[str, Field(min_length=1, max_length=MAX_ID), BeforeValidator(parse_key)]
+UserId = Annotated[str, BeforeValidator(parse_user_id, json_schema_input_type=Key | int)]
+Topic = Annotated[str, BeforeValidator(parse_topic, json_schema_input_type=Key)]
+Span = Annotated[int, BeforeValidator(parse_span, json_schema_input_type=str | int)]
+Percent = Annotated[float, Field(gt=0, le=100)]
+Instant = Annotated[datetime, BeforeValidator(_instant)]
+WallClock = Annotated[str, from_text(_parse_wall_clock)]
+Email = Annotated[str, from_text(parse_email)]
+Phone = Annotated[str, from_text(parse_phone)]
+Locale = Annotated[str, from_text(parse_locale)]
+Zone = Annotated[str, from_text(parse_zone)]
+Data = Annotated[dict[str, Any], AfterValidator(lambda value: check_object(value, MAX_DATA))]
+Attributes = Annotated[dict[str, Any], AfterValidator(lambda value: check_object(value, MAX_ATTRIBUTES))]

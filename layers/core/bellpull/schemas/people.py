@@ -1,0 +1,105 @@
+"""Requests about people: profiles, preferences, devices, topics and suppressions."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, SkipValidation, ValidationInfo, field_validator, model_validator
+
+from bellpull.domain.addresses import parse_address, parse_push_token
+from bellpull.domain.person import MAX_DEVICES
+from bellpull.domain.spans import DAY, HOUR, parse_digest
+from bellpull.domain.terms import Channel, Platform
+from bellpull.schemas.fields import MAX_USERS, Key, Locale, Model, Span, Text, UserId, Zone, from_text
+from bellpull.schemas.profile import Profile
+
+LONGEST_TOKEN_DAYS = 30
+
+
+def _parse_time_of_day(written: str) -> str:
+    if found := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?", written.strip()):
+        return f"{found[1]:0>2}:{found[2]}"
+    raise ValueError('must be a time of day from "00:00" to "23:59", such as "22:00"')
+
+
+TimeOfDay = Annotated[str, from_text(_parse_time_of_day)]
+
+
+class UserRequest(Profile):
+    """`user_id` may repeat the path's, so that what GET gave can be sent back."""
+
+    user_id: UserId | None = None
+
+
+class QuietHoursRequest(Model):
+    """A PATCH may give one end, if the user has quiet hours already."""
+
+    start: TimeOfDay | None = None
+    end: TimeOfDay | None = None
+
+
+class ChoiceRequest(Model):
+    enabled: bool | None = None
+    digest: Annotated[str, BeforeValidator(parse_digest)] | None = None
+
+
+class PreferencesRequest(Model):
+    time_zone: Zone | None = None
+    locale: Locale | None = None
+    quiet_hours: QuietHoursRequest | None = None
+    digest_time: TimeOfDay | None = None
+    channels: dict[Channel, bool | None] | None = None
+    categories: dict[Key, dict[Channel, ChoiceRequest | None] | None] | None = None
+
+
+class DeviceRequest(Model):
+    platform: Platform
+    push_token: str
+
+    @field_validator("push_token")
+    @classmethod
+    def _one_spelling(cls, token: str, earlier: ValidationInfo) -> str:
+        return parse_push_token(earlier.data.get("platform", "fcm"), token)
+
+
+class UserEntry(Profile):
+    user_id: UserId
+    devices: Annotated[list[DeviceRequest], Field(max_length=MAX_DEVICES)] | None = None
+    preferences: PreferencesRequest | None = None
+
+
+class UserBatch(Model):
+    """Each user is checked by itself, and merged into what is there."""
+
+    users: list[SkipValidation[UserEntry]] = Field(min_length=1, max_length=MAX_USERS)
+    keep_opt_outs: bool = Field(False, description="Undo no opt-out, and verify no unverified address.")
+    dry_run: bool = Field(False, description="Give the results, and store nothing.")
+
+
+class TokenRequest(Model):
+    expires_in: Span = HOUR
+
+    @model_validator(mode="after")
+    def _short_lived(self) -> Self:
+        if self.expires_in > LONGEST_TOKEN_DAYS * DAY:
+            raise ValueError(f'expires_in: the limit is {LONGEST_TOKEN_DAYS} days. Give a span such as "1h"')
+        return self
+
+
+class Subscribers(Model):
+    user_ids: list[UserId] = Field(min_length=1, max_length=MAX_USERS)
+
+
+class SuppressionRequest(Model):
+    """`reason` is bounced, complained, opted_out, invalid_number or blocked. Other text is a block's note."""
+
+    reason: Text | None = None
+
+
+class SuppressionEntry(SuppressionRequest):
+    address: Annotated[str, from_text(parse_address)]
+
+
+class SuppressionBatch(Model):
+    """Each entry is checked by itself. A bare address is a block."""
+
+    suppressions: list[SkipValidation[SuppressionEntry | str]] = Field(min_length=1, max_length=MAX_USERS)

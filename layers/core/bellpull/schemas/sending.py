@@ -1,0 +1,93 @@
+"""Requests that send a notification, or steer one that was sent."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, SkipValidation, model_validator
+
+from bellpull.domain.notification import MOST_DIRECT_RECIPIENTS
+from bellpull.domain.terms import Channel, Priority
+from bellpull.schemas.fields import (
+    MAX_BATCH,
+    MAX_USER_IDS,
+    Attributes,
+    Data,
+    Instant,
+    Key,
+    Model,
+    Percent,
+    Span,
+    Topic,
+    UserId,
+    WallClock,
+)
+from bellpull.schemas.profile import Profile
+
+
+class NotificationRequest(Model):
+    """Name the recipients with exactly one of `user_id`, `user_ids`, `topic` and `everyone`."""
+
+    user_id: UserId | None = None
+    user_ids: Annotated[list[UserId], Field(min_length=1, max_length=MAX_USER_IDS)] | None = None
+    topic: Topic | None = None
+    everyone: bool | None = None
+    actor: UserId | None = None
+    where: Attributes | None = None
+    user: Profile | None = None
+    category: Key
+    template: Key | None = None
+    data: Data | None = None
+    priority: Priority | None = None
+    channels: Annotated[list[Channel], Field(min_length=1, fail_fast=True)] | None = None
+    expires_in: Span | None = None
+    collapse_key: Key | None = None
+    digest_key: Key | None = None
+    send_at: Instant | None = None
+    send_at_local: WallClock | None = None
+    max_recipients: Annotated[int, Field(ge=1)] | None = None
+    rollout_percent: Percent | None = None
+    idempotency_key: Key | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(map(bool, (self.user_id, self.user_ids, self.topic, self.everyone))) != 1:
+            raise ValueError("Give exactly one of user_id, user_ids, topic and everyone: true")
+        if self.user is not None and not self.user_id:
+            raise ValueError("user: goes only with user_id")
+        if self.user_id and (self.rollout_percent or 100) < 100:
+            raise ValueError("rollout_percent: needs an audience. Give user_ids, topic or everyone")
+        if self.send_at and self.send_at_local:
+            raise ValueError("send_at_local: give either this or send_at, not both")
+        if self.user_ids:
+            self.user_ids = list(dict.fromkeys(self.user_ids))
+        return self
+
+    @property
+    def is_broadcast(self) -> bool:
+        if self.user_ids:
+            return len(self.user_ids) > MOST_DIRECT_RECIPIENTS or (self.rollout_percent or 100) < 100
+        return not self.user_id
+
+
+class NotificationBatch(Model):
+    """Each notification is checked by itself, so a bad one stops no other."""
+
+    notifications: list[SkipValidation[NotificationRequest]] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Cancel(Model):
+    retract: bool = False
+
+
+class Widen(Model):
+    percent: Percent
+
+
+class Opened(Model):
+    """A user token may leave out `user_id`."""
+
+    user_id: UserId | None = None
+    channel: Channel
+
+
+class Resume(Model):
+    discard: bool = False

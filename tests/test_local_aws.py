@@ -136,7 +136,10 @@ def test_requests_that_dynamodb_would_refuse_are_refused(aws):
         with pytest.raises(ClientError, match="ValidationException"):
             db.query(TableName="t-state", KeyConditionExpression=condition, ExpressionAttributeValues=values)
     for sort_keys in (range(26), (1, 1)):
-        puts = [{"PutRequest": {"Item": key("a", str(each))}} for each in sort_keys]
+        puts = [
+            {"PutRequest": {"Item": {**key("a", str(each)), "n": {"N": str(n)}}}}
+            for n, each in enumerate(sort_keys)
+        ]
         with pytest.raises(ClientError, match="ValidationException"):
             db.batch_write_item(RequestItems={"t-state": puts})
 

@@ -195,8 +195,16 @@ def _check_limits(operation: str, body: Json) -> None:
         raise JsonRESTError(
             "ValidationException", f"Values unused in expressions: {', '.join(sorted(unused))}"
         )
-    if operation == "BatchWriteItem" and sum(map(len, body["RequestItems"].values())) > 25:
-        raise JsonRESTError("ValidationException", "Too many items requested for the BatchWriteItem call")
+    if operation == "BatchWriteItem":
+        keys = [
+            (table, str(item.get("pk")), str(item.get("sk")))
+            for table, writes in body["RequestItems"].items()
+            for write in writes
+            for change in write.values()
+            for item in change.values()
+        ]
+        if len(keys) > 25 or len(set(keys)) < len(keys):
+            raise JsonRESTError("ValidationException", "A batch takes up to 25 items, each with its own key")
 
 
 def _image(item: Item) -> Json:

@@ -37,7 +37,7 @@ def _faults(templates: Templates) -> Iterator[Fault]:
         yield from version.faults
         for part in (part for channel in CHANNELS for form in version.forms(channel) for part in form.parts):
             try:
-                _ = part.program
+                _ = part.program.tree
             except Fault as fault:
                 yield fault
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from bellpull.cli import dev, dlq, doctor, init, keys, templates
+from bellpull.cli import categories, dev, dlq, doctor, init, keys, notifications, templates, users, why
 
 app = typer.Typer(
     help="Bellpull: one call in, and each person is told once.",
@@ -10,6 +10,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # Typer's tracebacks can show locals, which hold keys
 )
+
+_SERVICE = "With an API key"
+for command in (
+    notifications.send,
+    notifications.status,
+    why.why,
+    notifications.cancel,
+    notifications.rollout,
+    categories.pause,
+    categories.resume,
+    categories.categories,
+):
+    app.command(rich_help_panel=_SERVICE)(command)
+app.add_typer(users.app, name="users", rich_help_panel=_SERVICE)
 
 _PROJECT = "On this machine"
 app.command(rich_help_panel=_PROJECT)(dev.dev)

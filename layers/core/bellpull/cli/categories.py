@@ -1,0 +1,57 @@
+"""`bellpull pause`, `resume` and `categories`: the kill switch."""
+
+from typing import Annotated
+
+import typer
+
+from bellpull.cli.account_output import AsJson
+from bellpull.cli.service import Key, Url, calling, given
+from bellpull.cli.terminal import print_json, say, table
+from bellpull.domain.explanations import readable_time
+
+Category = Annotated[str, typer.Argument(callback=given, help="As `bellpull categories` lists it.")]
+
+
+def pause(category: Category, url: Url = None, key: Key = None, as_json: AsJson = False) -> None:
+    """Stop a category's messages, queued ones too. New ones are still accepted, and wait."""
+    with calling(url, key, as_json) as client:
+        paused = client.pause(category)
+    if as_json:
+        print_json(paused)
+    else:
+        say(f"{category} is paused. `bellpull resume {category}` sends what waits; --discard drops it.")
+
+
+def resume(
+    category: Category,
+    discard: Annotated[bool, typer.Option("--discard", help="Drop what has waited.")] = False,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a paused category go on."""
+    with calling(url, key, as_json) as client:
+        resumed = client.resume(category, discard=discard)
+    if as_json:
+        print_json(resumed)
+    else:
+        say(f"{category} is running. Whatever a pause held is {'dropped' if discard else 'on its way'}.")
+
+
+def categories(url: Url = None, key: Key = None, as_json: AsJson = False) -> None:
+    """List the categories, and which are paused."""
+    with calling(url, key, as_json) as client:
+        found = client.categories()
+    if as_json:
+        print_json({"items": found})
+        return
+    rows = [
+        (
+            each["name"],
+            each["kind"],
+            ", ".join(each["channels"]),
+            (at := each["paused_at"]) and readable_time(at),
+        )
+        for each in found
+    ]
+    table(("Category", "Kind", "Channels", "Paused since"), rows)

@@ -1,0 +1,48 @@
+"""Rows go to the API a batch at a time, and come back in order with their outcomes."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from bellpull.cli.importing.rows import Row
+from bellpull.client import ApiError, Client
+from bellpull.client.transport import encode
+
+_MOST_ROWS = 1000
+_MOST_BYTES = 950_000  # the API takes 1 MB, with the envelope
+REJECTED = "rejected"
+
+
+def upload(client: Client, rows: Iterable[Row], dry_run: bool) -> Iterator[tuple[Row, str]]:
+    """Each row with "created", "updated", "unchanged" or "rejected". A rejected one has its `fault`."""
+    for batch in _batches(rows):
+        results = iter(_results(client, [row.user for row in batch if row.user], dry_run))
+        for row in batch:
+            result: Any = next(results) if row.user else {"status": REJECTED}
+            row.fault = result["error"]["detail"] if "error" in result else row.fault
+            yield row, result["status"]
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    room = _MOST_BYTES
+    for row in rows:
+        size = len(encode(row.user)) + 1 if row.user else len(str(row.written))
+        if batch and (size > room or len(batch) == _MOST_ROWS):
+            yield batch
+            batch, room = [], _MOST_BYTES
+        batch.append(row)
+        room -= size
+    yield batch
+
+
+def _results(client: Client, users: list[Any], dry_run: bool) -> list[Any]:
+    try:
+        return client.update_users(users, keep_opt_outs=True, dry_run=dry_run)
+    except ApiError as error:
+        if error.code not in ("invalid_json", "invalid_request", "body_too_large"):
+            raise
+        # One row spoiled the whole request, so halves go until it stands alone.
+        if len(users) == 1:
+            return [{"status": REJECTED, "error": {"detail": error.detail}}]
+    half = len(users) // 2
+    return _results(client, users[:half], dry_run) + _results(client, users[half:], dry_run)

@@ -1,0 +1,99 @@
+"""The command itself."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from bellpull.cli.account_output import AsJson
+from bellpull.cli.service import Exit, Key, Url, calling
+from bellpull.cli.terminal import counted, print_json, say
+
+if TYPE_CHECKING:
+    from bellpull.cli.importing.source import Source
+
+T = TypeVar("T")
+_FAULTS_SHOWN = 10
+
+
+def import_users(
+    file: Annotated[Path, typer.Argument(help="CSV with a user_id column, or JSON Lines.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check every row; store nothing.")] = False,
+    rejects: Annotated[
+        Path | None, typer.Option(help="Where rejected rows go. Default: FILE.rejected.csv or .jsonl.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="Such as cp1252 or utf-16.")] = "utf-8",
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create or update users from a file. It is safe to run again, and never undoes an opt-out."""
+    from bellpull.cli.importing.batches import REJECTED, upload
+    from bellpull.cli.importing.rejects import Rejects
+    from bellpull.cli.importing.source import open_source
+    from bellpull.cli.importing.text import TextFile
+    from bellpull.client import BellpullError
+
+    counts = dict.fromkeys(("created", "updated", "unchanged", REJECTED), 0)
+    faults: list[dict[str, object]] = []
+    with calling(url, key, as_json) as client:
+        source = open_source(TextFile(file, encoding))
+        with Rejects(source, rejects) as refused:
+            try:
+                for row, outcome in _with_progress(upload(client, source.rows(), dry_run), source.count):
+                    counts[outcome] += 1
+                    if row.fault:
+                        refused.add(row, f"line {row.line}: {row.fault}")
+                        if len(faults) < _FAULTS_SHOWN:
+                            faults.append({"line": row.line, "detail": row.fault})
+            except BellpullError as error:
+                if done := sum(counts.values()):
+                    error.add_note(
+                        f"It stopped after {done:,} of {source.count:,} rows; it is safe to run again."
+                    )
+                raise
+
+    if as_json:
+        rest = {
+            "columns": source.columns,
+            "rejects_file": refused.path and str(refused.path),
+            "errors": faults,
+        }
+        print_json({"dry_run": dry_run, "rows": source.count, **counts, **rest})
+    else:
+        _say_columns(source)
+        for fault in faults:
+            say(f"Line {fault['line']}: {fault['detail']}")
+        outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+        lead = "Dry run, nothing stored. " if dry_run else ""
+        say(f"{lead}{counted(source.count, 'row')}: {outcomes}.", bold=True)
+        if faults:
+            say(f"The rejected rows are in {refused.path}, with their reasons. Mend that file and import it.")
+    if faults:
+        raise typer.Exit(Exit.SOME_FAILED)
+
+
+def _with_progress(items: Iterable[T], total: int) -> Iterable[T]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, "Importing", total, console=Console(stderr=True), transient=True)
+
+
+def _say_columns(source: Source) -> None:
+    """A misspelt heading would otherwise become an attribute unnoticed."""
+    from bellpull.cli.importing.columns import ATTRIBUTE
+
+    if source.first_line > 2:
+        say(f"The header is on line {source.first_line - 1}; what stands above it was passed over.")
+    meant = [field for field in dict.fromkeys(source.columns.values()) if field]
+    if fields := [field for field in meant if not field.startswith(ATTRIBUTE)]:
+        say(f"Fields: {', '.join(fields)}")
+    if attributes := [field.removeprefix(ATTRIBUTE) for field in meant if field not in fields]:
+        say(f"Attributes: {', '.join(attributes)}")

@@ -1,0 +1,68 @@
+"""The marks that a spreadsheet leaves on a value that it took for a number. It is never guessed back."""
+
+import re
+
+CURE = "Export it again with the column formatted as text."
+
+_SHORTENED = "is in scientific notation, as a spreadsheet shortens a long number, and digits are lost"
+_SCIENTIFIC = (r"[+-]?\d+(?:[.,]\d+[eE][+-]?|[eE]\+)\d+", _SHORTENED)
+_DECIMAL = (r"\+?\d+[.,]0+", "has decimals, so a spreadsheet or a script took it for a number")
+_ERROR = (r"#(?:N/A|NV|NULL!|[A-Z/0]+[!?]|#{2,})", "is a spreadsheet's error mark, not a value")
+_GROUPED = (
+    r"[1-9]\d{0,2}([,.'’\s])\d{3}(?:\1\d{3})*(?:[.,]0+)?",
+    "has thousands separators, so a spreadsheet took it for a number",
+)
+_ANY = [(r"\d(?:[.,]\d+)?E\+[1-9]\d", _SHORTENED), _ERROR]
+_BY_FIELD = {
+    "user_id": [
+        _SCIENTIFIC,
+        _DECIMAL,
+        _GROUPED,
+        _ERROR,
+        (r"NULL|null|NaN|nan|None|\\N", "is how an export writes a missing value"),
+    ],
+    "phone": [
+        _SCIENTIFIC,
+        _DECIMAL,
+        _ERROR,
+        (r"[1-9][\d,]*", "has no + and country code; a spreadsheet drops a + and leading zeros"),
+        (r"-\d+", "is negative, as when a spreadsheet works out +1-202-555-0123 as a sum"),
+    ],
+}
+_MARKS = {
+    field: [(re.compile(pattern), cause) for pattern, cause in marks]
+    for field, marks in {**_BY_FIELD, "": _ANY}.items()
+}
+_SPREADSHEET_DIGITS = 15
+
+
+def check(field: str, text: str) -> None:
+    for mark, cause in _MARKS.get(field, _MARKS[""]):
+        if mark.fullmatch(text):
+            raise ValueError(f'{field}: "{text}" {cause}. {CURE}')
+
+
+class LongIds:
+    """A spreadsheet turns each digit past the 15th into 0. One id may end so by chance; half do not."""
+
+    def __init__(self) -> None:
+        self._lead = 0  # of those that end so over those that do not
+
+    def see(self, user_id: str) -> None:
+        if _is_long(user_id):
+            self._lead += 1 if _ends_in_zeros(user_id) else -1
+
+    def check(self, user_id: str) -> None:
+        if self._lead >= 0 and _is_long(user_id) and _ends_in_zeros(user_id):
+            cause = (
+                f"has only zeros after {_SPREADSHEET_DIGITS} digits, which is all that a spreadsheet keeps"
+            )
+            raise ValueError(f'user_id: "{user_id}" {cause}. {CURE}')
+
+
+def _is_long(user_id: str) -> bool:
+    return len(user_id) > _SPREADSHEET_DIGITS and user_id.isdecimal() and user_id[0] != "0"
+
+
+def _ends_in_zeros(user_id: str) -> bool:
+    return not user_id[_SPREADSHEET_DIGITS:].strip("0")

@@ -1,0 +1,112 @@
+"""One row of either kind of file, and the user that it stands for."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from bellpull.cli.importing import mangled
+from bellpull.cli.importing.columns import ATTRIBUTE, REASON
+
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "wahr", "ja", "vrai", "verdadero"), True)
+_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "falsch", "nein", "faux", "falso"), False)
+_PLATFORMS = {"ios": "apns", "android": "fcm"}
+_NESTED = {"attributes": dict, "preferences": dict, "devices": list}
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how an export shields a value from a spreadsheet
+
+
+@dataclass(slots=True)
+class Row:
+    line: int
+    written: Any  # as the file has it, for the file of rejected rows
+    user: dict[str, Any] | None = None
+    fault: str | None = None
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON ({error.msg}: character {error.pos + 1}).") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply.") from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f'"{key}" is given twice. Remove one.')
+        found[key] = value
+    return found
+
+
+def _finite(written: str) -> float:
+    if abs(number := float(written)) < float("inf"):
+        return number
+    raise ValueError(f"{written[:20]} is not a number that JSON can carry.")
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_once_each, parse_float=_finite, parse_constant=_finite)
+
+
+def user_from(values: Iterable[tuple[str | None, Any]]) -> dict[str, Any]:
+    """From each value with its column's meaning. An empty one is left out, so it wipes nothing."""
+    user: dict[str, Any] = {}
+    attributes = {}
+    for column, (field, value) in enumerate(values, 1):
+        if isinstance(value, str):
+            value = value.strip()
+        if value in (None, "") or field == REASON:
+            continue
+        if field is None:
+            raise ValueError(
+                f"column {column} has a value but no heading. Name it, or quote cells with separators."
+            )
+        if (value := _read(field, value)) in ("", {}, []):
+            continue
+        if field.startswith(ATTRIBUTE):
+            attributes[field.removeprefix(ATTRIBUTE)] = value
+        else:
+            user[field] = value
+    if "user_id" not in user:
+        raise ValueError("user_id: every row needs one.")
+    if "push_token" in user:
+        platform = str(attributes.pop("platform", "")).lower()
+        device = {"platform": _PLATFORMS.get(platform, platform), "push_token": user.pop("push_token")}
+        user["devices"] = [*user.get("devices", ()), device]
+    if attributes:
+        if twice := attributes.keys() & user.get("attributes", ()):
+            raise ValueError(f'"{min(twice)}" is given twice, by itself and in attributes. Remove one.')
+        user["attributes"] = user.get("attributes", {}) | attributes
+    return user
+
+
+def _read(field: str, value: Any) -> Any:
+    if field in _NESTED:
+        try:
+            nested = parse_json(value) if isinstance(value, str) else value
+        except ValueError as error:
+            raise ValueError(f"{field}: {error}") from None
+        if not isinstance(nested, _NESTED[field]):
+            raise ValueError(f"{field}: must be a JSON {'list' if field == 'devices' else 'object'}.")
+        return _without_blanks(nested)
+    if field.endswith("_verified") and not field.startswith(ATTRIBUTE):
+        if (truth := _TRUTHS.get(str(value).lower())) is None:
+            raise ValueError(f"{field}: must be true or false.")
+        return truth
+    if isinstance(value, str):
+        if shielded := _KEPT_AS_TEXT.fullmatch(value):
+            return shielded[1].strip()
+        mangled.check(field, value)
+    elif field in ("user_id", "phone") and isinstance(value, int | float):
+        mangled.check(field, str(value))
+    return value
+
+
+def _without_blanks(value: Any, depth: int = 3) -> Any:
+    """Down to a preference's own value: a null there would reset it."""
+    if not isinstance(value, dict) or depth < 0:
+        return value
+    return {key: _without_blanks(each, depth - 1) for key, each in value.items() if each not in (None, "")}

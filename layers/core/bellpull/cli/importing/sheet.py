@@ -1,0 +1,107 @@
+"""CSV, as spreadsheets really save it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
+
+from bellpull.cli.importing.columns import REASON, is_field, meaning, meanings
+from bellpull.cli.importing.mangled import LongIds
+from bellpull.cli.importing.rows import Row, user_from
+from bellpull.cli.importing.text import TextFile
+
+_HEADER_WITHIN = 30  # lines
+_SEPARATORS = ",;\t|"
+_DECLARED = re.compile(r'"?sep=([^\w"\r\n])', re.IGNORECASE)
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+class Sheet:
+    """Making one reads the whole file, so that a fault in its form shows before anything is imported."""
+
+    rejects_suffix = ".csv"
+
+    def __init__(self, file: TextFile) -> None:
+        self.file = file
+        self._separator, self.first_line, self._headings = self._find_header()
+        try:
+            self._fields = meanings(self._headings)
+        except ValueError as error:
+            raise file.refused("ambiguous_columns", f"the columns {error}") from None
+        self.columns = {
+            heading.strip(): field
+            for heading, field in zip(self._headings, self._fields, strict=True)
+            if field not in (None, REASON)
+        }
+        self._id_at = self._fields.index("user_id")
+        self._long_ids = LongIds()
+        self.count = 0
+        for _, cells in self._records():
+            self._long_ids.see(self._id_in(cells))
+            self.count += 1
+
+    def _find_header(self) -> tuple[str, int, list[str]]:
+        """The row, and the separator, that name the most fields. Titles and notes may stand above it."""
+        top = list(islice(self.file.lines(), _HEADER_WITHIN))
+        declared = _DECLARED.match(top[0]) if top else None
+        most, found = 0, None
+        for separator in declared[1] if declared else _SEPARATORS:
+            reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
+            with suppress(csv.Error):  # under the wrong separator, anything can happen
+                for cells in reader:
+                    fields = set(filter(is_field, map(meaning, cells)))
+                    if "user_id" in fields and len(fields) > most:
+                        most, found = len(fields), (separator, reader.line_num + 1, cells)
+        if found is None:
+            detail = f"no row in the first {_HEADER_WITHIN} lines has a column named user_id (or id)."
+            raise self.file.refused("no_header", f"{detail} Add a header, such as user_id,name,email.")
+        return found
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        lines = islice(self.file.lines(), self.first_line - 1, None)
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
+        line = self.first_line
+        try:
+            for cells in reader:
+                if "".join(cells).strip() and cells != self._headings:
+                    yield line, cells
+                line = self.first_line + reader.line_num
+        except csv.Error as error:
+            # From here on nobody can tell where a row ends.
+            detail = f"the row on line {line} has a quote that is not closed, or an overlong cell ({error})."
+            raise self.file.refused("invalid_csv", f'{detail} Inside quotes, write " as "".') from None
+
+    def _id_in(self, cells: list[str]) -> str:
+        return cells[self._id_at].strip() if self._id_at < len(cells) else ""
+
+    def rows(self) -> Iterator[Row]:
+        for line, cells in self._records():
+            try:
+                if len(cells) == 1 < len(self.columns):
+                    raise ValueError(f"this row has one cell, and the header has {len(self.columns)}.")
+                self._long_ids.check(self._id_in(cells))
+                yield Row(line, cells, user_from(zip_longest(self._fields, map(_unshielded, cells))))
+            except ValueError as error:
+                yield Row(line, cells, fault=str(error))
+
+    def rejects_header(self) -> str:
+        return "\ufeff" + self._with_reason(REASON, self._headings)  # the mark tells Excel that it is UTF-8
+
+    def rejected(self, row: Row, reason: str) -> str:
+        return self._with_reason(reason, row.written)
+
+    def _with_reason(self, reason: str, cells: list[str]) -> str:
+        """The reason comes first, where a row with too many cells cannot shift it."""
+        kept = [cell for cell, field in zip_longest(cells, self._fields[: len(cells)]) if field != REASON]
+        line = io.StringIO()
+        csv.writer(line, delimiter=self._separator, quoting=csv.QUOTE_ALL).writerow(
+            f"'{cell}" if _FORMULA.match(cell) else cell for cell in (reason, *kept)
+        )
+        return line.getvalue()
+
+
+def _unshielded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a cell."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

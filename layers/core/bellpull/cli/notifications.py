@@ -1,0 +1,199 @@
+"""`bellpull send`, `status`, `cancel` and `rollout`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bellpull.cli.account_output import AsJson
+from bellpull.cli.options import json_object
+from bellpull.cli.service import Exit, Key, Url, calling, given
+from bellpull.cli.terminal import counted, print_json, say, table
+from bellpull.domain.explanations import explain, explain_step, readable_time
+from bellpull.domain.terms import STATUSES
+
+if TYPE_CHECKING:
+    from bellpull.client import Client
+    from bellpull.client.shapes import Planned, Report
+
+NotificationId = Annotated[str, typer.Argument(callback=given, help="As `bellpull send` printed it.")]
+Wait = Annotated[
+    int | None, typer.Option(min=0, metavar="SECONDS", help="Wait this long at most for it to finish.")
+]
+
+_WHO, _HOW = "Who (one of --user, --topic and --everyone)", "What and when"
+_FINISHED = ("done", "halted", "cancelled")
+
+
+def _who(words: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=words, rich_help_panel=_WHO, **more)
+
+
+def _how(words: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=words, rich_help_panel=_HOW, **more)
+
+
+def send(
+    category: Annotated[str, typer.Argument(help="Such as order_shipped.")],
+    user: Annotated[list[str] | None, _who("A user's id; repeat it for several.")] = None,
+    topic: Annotated[str | None, _who("The subscribers of this topic.")] = None,
+    everyone: Annotated[bool, _who("Every user.", "--everyone")] = False,
+    actor: Annotated[str | None, _who("The user who caused it, who is left out.")] = None,
+    where: Annotated[str | None, _who("Attribute values that they must have.", metavar="JSON")] = None,
+    max_recipients: Annotated[int | None, _who("A ceiling on the audience.")] = None,
+    rollout_percent: Annotated[float | None, _who("Only this share, until `bellpull rollout`.")] = None,
+    data: Annotated[str | None, _how("The template's variables.", metavar="JSON")] = None,
+    template: Annotated[str | None, _how("Default: the category's.")] = None,
+    channel: Annotated[list[str] | None, _how("Only this channel; repeat it for several.")] = None,
+    priority: Annotated[str | None, _how("high, normal or low.")] = None,
+    collapse_key: Annotated[str | None, _how("Replaces an older message with this key.")] = None,
+    digest_key: Annotated[str | None, _how("Splits the category's digest.")] = None,
+    send_at: Annotated[str | None, _how("An instant, such as 2027-03-01T09:00:00Z.")] = None,
+    send_at_local: Annotated[str | None, _how("In each user's zone, such as 2027-03-01T09:00.")] = None,
+    expires_in: Annotated[str | None, _how("A span, such as 2h.")] = None,
+    idempotency_key: Annotated[str | None, typer.Option(help="Running it again then sends nothing.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen; send nothing.")] = False,
+    wait: Wait = None,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a notification."""
+    users = user or []
+    if bool(users) + (topic is not None) + everyone != 1:
+        raise typer.BadParameter("give exactly one of --user, --topic and --everyone")
+    fields = {
+        "category": category,
+        "user_id": users[0] if len(users) == 1 else None,
+        "user_ids": users if len(users) > 1 else None,
+        "topic": topic,
+        "everyone": everyone or None,
+        "actor": actor,
+        "where": None if where is None else json_object(where, "--where"),
+        "max_recipients": max_recipients,
+        "rollout_percent": rollout_percent,
+        "data": None if data is None else json_object(data, "--data"),
+        "template": template,
+        "channels": channel or None,
+        "priority": priority,
+        "collapse_key": collapse_key,
+        "digest_key": digest_key,
+        "send_at": send_at,
+        "send_at_local": send_at_local,
+        "expires_in": expires_in,
+        "idempotency_key": idempotency_key,
+    }
+    body: Any = {name: value for name, value in fields.items() if value is not None}
+    with calling(url, key, as_json) as client:
+        if dry_run:
+            preview = client.preview(**body)
+            if as_json:
+                return print_json(preview)
+            say(f"Nothing was sent. With {preview['template']}, this would happen:", bold=True)
+            return _show_deliveries(preview["deliveries"], with_users=len(users) != 1)
+        accepted = client.send(**body)
+        if not as_json:
+            say(f"{accepted['notification_id']} {accepted['status']}")
+        if wait is not None:
+            return _follow(client, accepted["notification_id"], wait, as_json)
+        return print_json(accepted) if as_json else None
+
+
+def status(
+    notification_id: NotificationId,
+    wait: Wait = None,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what has become of a notification."""
+    with calling(url, key, as_json) as client:
+        if wait is None:
+            _show(client.status(notification_id), as_json)
+        else:
+            _follow(client, notification_id, wait, as_json)
+
+
+def cancel(
+    notification_id: NotificationId,
+    retract: Annotated[bool, typer.Option("--retract", help="Also hide it in inboxes.")] = False,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop all of a notification that has not reached a provider."""
+    with calling(url, key, as_json) as client:
+        _show(client.cancel(notification_id, retract=retract), as_json)
+
+
+def rollout(
+    notification_id: NotificationId,
+    percent: Annotated[float, typer.Argument(min=0, max=100, help="Of the whole audience.")],
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Widen a staged broadcast. Nobody gets it twice."""
+    with calling(url, key, as_json) as client:
+        _show(client.rollout(notification_id, percent), as_json)
+
+
+def _follow(client: Client, notification_id: str, seconds: int, as_json: bool) -> None:
+    from bellpull.client import BellpullError
+
+    deadline, pause = time.monotonic() + seconds, 0.05
+    try:
+        while (report := client.status(notification_id))["status"] not in _FINISHED:
+            if (left := deadline - time.monotonic()) <= 0:
+                break
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.5, 5)
+    except BellpullError as error:
+        error.add_note(f"Only the wait for {notification_id} failed.")  # or a script would send it again
+        raise
+    _show(report, as_json)
+    if report["status"] not in _FINISHED:
+        raise typer.Exit(Exit.UNFINISHED)
+    statuses = {*report.get("counts", ()), *(each["status"] for each in report.get("deliveries", ()))}
+    if report["status"] != "done" or "failed" in statuses:
+        raise typer.Exit(Exit.SOME_FAILED)
+
+
+def _show(report: Report, as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+        return
+    to = f"user {report['user_id']}" if report["user_id"] else counted(report["recipients"], "recipient")
+    say(f"{report['category']} to {to}: {report['status'].replace('_', ' ')}", bold=True)
+    say(f"Accepted at {readable_time(report['created_at'])}, with {report['template']}.")
+    if report["send_at"]:
+        say(f"Scheduled for {readable_time(report['send_at'])}.")
+    if report["send_at_local"]:
+        say(f"Scheduled for {report['send_at_local']} in each user's time zone.")
+    if report.get("rollout_percent", 100) < 100:
+        say(f"Rolled out to {report['rollout_percent']:g}% of its audience.")
+    if report["status"] == "halted":
+        say("It stopped at its ceiling of recipients.")
+    if counts := report.get("counts"):
+        rows = [(each, f"{counts[each]:,}", explain_step(each)) for each in STATUSES if each in counts]
+        table(("Status", "Deliveries", "Meaning"), rows)
+    _show_deliveries(report.get("deliveries", ()), with_users=False)
+
+
+def _show_deliveries(deliveries: Sequence[Planned], *, with_users: bool) -> None:
+    first = 0 if with_users else 1
+    rows = [
+        (each["user_id"], each["channel"], each["target"], each["status"], told(each))[first:]
+        for each in deliveries
+    ]
+    if rows:
+        table(("User", "Channel", "To", "Status", "What happened")[first:], rows)
+
+
+def told(delivery: Planned) -> str:
+    """The explanation, and the last error while that still matters."""
+    matters = delivery["last_error"] and delivery["status"] not in ("sent", "delivered", "opened")
+    return explain(delivery) + (f" Last error: {delivery['last_error']}" if matters else "")

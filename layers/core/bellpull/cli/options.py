@@ -1,0 +1,17 @@
+"""Options that hold more than a word."""
+
+import json
+from typing import Any
+
+import typer
+
+
+def json_object(written: str, option: str) -> dict[str, Any]:
+    try:
+        value = json.loads(written)
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise typer.BadParameter('must be a JSON object, such as {"order_id": 8812}', param_hint=option)
+    return value

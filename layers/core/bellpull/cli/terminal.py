@@ -1,0 +1,42 @@
+"""Output for people. Whatever a user or a provider wrote is shown, and never obeyed by the terminal."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+import typer
+
+_HARMLESS = "\u00a0\u200c\u200d\u202f\u3000"  # spaces, and the joiners of scripts and emoji
+_UNWRAPPED = 10_000  # columns, so that a pipe gets each row on one line
+
+
+def printable(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() or char in _HARMLESS else ascii(char)[1:-1] for char in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def say(line: str = "", *, bold: bool = False) -> None:
+    typer.secho(printable(line), bold=bold or None)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, indent=2))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    grid = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for row in rows:
+        grid.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    with console.capture() as captured:
+        console.print(grid)
+    typer.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))

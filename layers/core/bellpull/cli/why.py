@@ -1,0 +1,150 @@
+"""`bellpull why`: what became of a person's messages, in a sentence each."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from bellpull.cli.account_output import AsJson
+from bellpull.cli.notifications import told
+from bellpull.cli.service import Key, Url, calling, given
+from bellpull.cli.terminal import print_json, say
+from bellpull.domain.errors import Refused
+from bellpull.domain.explanations import CAUSES, explain, readable_time
+from bellpull.domain.terms import Channel
+
+if TYPE_CHECKING:
+    from bellpull.client import Client
+    from bellpull.client.shapes import Delivery, Suppression, User
+
+Json = dict[str, Any]
+
+
+def why(
+    who: Annotated[
+        str, typer.Argument(callback=given, help="A user id, an email address or a phone number.")
+    ],
+    category: Annotated[str | None, typer.Option(help="Only this category.")] = None,
+    channel: Annotated[str | None, typer.Option(help="Only this channel.")] = None,
+    since: Annotated[str | None, typer.Option(help="An instant, such as 2027-03-01T09:00:00Z.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many of the newest to show.")] = 20,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer "why didn't I get it?" in a sentence for each message."""
+    with calling(url, key, as_json) as client:
+        profiles, address = _identify(client, who)
+        people = []
+        for user_id, profile in profiles.items():
+            log = list(
+                client.deliveries(
+                    user_id, category=category, channel=cast(Channel, channel), since=since, limit=limit + 1
+                )
+            )
+            deliveries = _explained(client, log[:limit])
+            people.append(
+                {"user_id": user_id, "profile": profile, "deliveries": deliveries, "more": len(log) > limit}
+            )
+        theirs = (each for user in profiles.values() if user for each in (user["email"], user["phone"]))
+        addresses = dict.fromkeys(filter(None, (address, *theirs)))
+        suppressions = [found for each in addresses if (found := client.suppression(each))]
+        if not people and not suppressions:
+            raise Refused(
+                "unknown_user", f"Nobody has the id, email address or phone number {who}. {_hint(who)}"
+            )
+    if as_json:
+        print_json({"users": people, "suppressions": suppressions})
+        return
+    for suppression in suppressions:
+        _say_suppression(suppression)
+    for person in people:
+        _say_person(person, filtered=bool(category or channel or since))
+    if not people:
+        say("No user has this address now.")
+
+
+def _hint(who: str) -> str:
+    if re.fullmatch(r"[\d\s().-]{7,}", who):
+        return "A phone number needs its + and country code."
+    return "The log is kept by user, so try their id."
+
+
+def _identify(client: Client, who: str) -> tuple[dict[str, User | None], str | None]:
+    """The users meant, and the address if it is one. An id may look like an address, so both are tried."""
+    from bellpull.domain.addresses import parse_address
+
+    try:
+        address = None if who.isdecimal() and not who.startswith("00") else parse_address(who)
+    except ValueError:
+        address = None
+    found: dict[str, User | None] = {}
+    if "/" not in who and "?" not in who:  # as no id can
+        profile = client.user(who)
+        # Someone who was sent to but never created has a log all the same.
+        if profile or any(client.deliveries(who, limit=1)):
+            found[who] = profile
+    if address:
+        owners = client.find_users(email=address) if "@" in address else client.find_users(phone=address)
+        found |= {user["user_id"]: user for user in owners}
+    return found, address
+
+
+def _explained(client: Client, log: list[Delivery]) -> list[Json]:
+    """An item of a digest shares its fate, so each comes with the digest's own deliveries."""
+    from bellpull.client import ApiError
+
+    digests: dict[str | None, list[Delivery]] = {}
+    for digest_id in filter(None, {each["digest_id"] for each in log}):
+        try:
+            digests[digest_id] = client.status(digest_id).get("deliveries", [])
+        except ApiError as error:
+            if error.status != 404:  # it is being written
+                raise
+    return [
+        {
+            **delivery,
+            "explanation": explain(delivery),
+            "digest": [
+                {**each, "explanation": explain(each)} for each in digests.get(delivery["digest_id"], ())
+            ],
+        }
+        for delivery in log
+    ]
+
+
+def _say_suppression(suppression: Suppression) -> None:
+    for block in suppression["entries"]:
+        cause = "they opted out of texts" if block["kind"] == "opted_out" else CAUSES[block["kind"]]
+        cause = "it was blocked by hand" if block["kind"] == "blocked" else cause
+        note = "" if block["reason"] == block["kind"] else f" Note: {block['reason']}"
+        since = readable_time(block["since"])
+        say(f"{suppression['address']} has been suppressed since {since}, because {cause}.{note}", bold=True)
+
+
+def _say_person(person: Json, filtered: bool) -> None:
+    profile = person["profile"]
+    known = [profile[name] for name in ("name", "email", "phone", "time_zone") if profile and profile[name]]
+    about = ", ".join(known) if profile else "sent to, but never created"
+    say(f"User {person['user_id']}{about and f' ({about})'}", bold=True)
+    for notification_id, group in groupby(person["deliveries"], lambda each: each["notification_id"]):
+        deliveries = list(group)
+        say()
+        say(f"{readable_time(deliveries[0]['created_at'])}  {deliveries[0]['category']}  {notification_id}")
+        for delivery in deliveries:
+            say(f"  {delivery['channel']:<6} {_line(delivery)}")
+            for carrier in delivery["digest"]:
+                say(f"{'':<9}The digest {carrier['notification_id']}: {_line(carrier)}")
+    if not person["deliveries"]:
+        say("No message matches." if filtered else "No message was addressed to them in the last 90 days.")
+    elif person["more"]:
+        say()
+        say("There are older ones: raise --limit.")
+
+
+def _line(delivery: Delivery) -> str:
+    facts = [delivery["target"], readable_time(delivery["history"][-1]["at"])]
+    return f"{told(delivery)} ({', '.join(filter(None, facts))})"

@@ -1,0 +1,188 @@
+"""HTTP to the service, and when a call is made again."""
+
+import json
+import random
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from itertools import islice
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import urllib3
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, InvalidHeader, LocationParseError
+
+from bellpull.client.errors import ApiError, Unreachable, is_transient
+from bellpull.client.shapes import Result
+
+_FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.25, 8, 60  # seconds
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|\[::1\]")
+
+
+def path(*segments: str | int) -> str:
+    """Each segment stays one, whatever it holds."""
+    if "" in segments:
+        raise ValueError("An id or a name is empty.")
+    quoted = (quote(str(each), safe="") for each in segments)
+    return "".join(f"/{each.replace('.', '%2E') if each in ('.', '..') else each}" for each in quoted)
+
+
+def encode(body: object) -> bytes:
+    return json.dumps(body, separators=(",", ":"), allow_nan=False, default=_as_text).encode()
+
+
+def _as_text(value: object) -> str:
+    from decimal import Decimal
+    from uuid import UUID
+
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Decimal | UUID):
+        return str(value)
+    raise TypeError(f"JSON cannot carry a {type(value).__name__}.")
+
+
+def _parse_url(url: str) -> urllib3.util.Url:
+    # The message never quotes the URL: it may be the key, given in the wrong place.
+    wrong = ValueError("The URL must look like https://notify.example.com or http://127.0.0.1:8025.")
+    try:
+        parsed = urllib3.util.parse_url(url.strip())
+    except LocationParseError:
+        raise wrong from None
+    if parsed.scheme not in ("http", "https") or not parsed.host or parsed.auth or parsed.query:
+        raise wrong
+    if parsed.scheme == "http" and not _LOOPBACK.fullmatch(parsed.host):
+        raise ValueError("The URL must begin with https://, or the key would travel in the clear.")
+    return parsed
+
+
+class Transport:
+    def __init__(
+        self, url: str, key: str, timeout: float, retries: int, sleep: Callable[[float], None]
+    ) -> None:
+        parsed = _parse_url(url)
+        if not re.fullmatch(r"[!-~]+", key.strip()):
+            raise ValueError("The key must be as `bellpull keys create` printed it: ASCII, without spaces.")
+        self._prefix = (parsed.path or "").rstrip("/")
+        self.url = f"{parsed.scheme}://{parsed.netloc}{self._prefix}"
+        self._headers = {
+            "Authorization": f"Bearer {key.strip()}",
+            "Content-Type": "application/json",
+            "User-Agent": "bellpull-python",
+        }
+        limits = urllib3.Timeout(connect=min(timeout, 5), read=timeout)
+        self._pool = urllib3.connection_from_url(self.url, maxsize=10, timeout=limits, retries=False)
+        self._retries = retries
+        self._sleep = sleep
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def call(
+        self,
+        method: str,
+        target: str,
+        body: object = None,
+        *,
+        query: Mapping[str, object] | None = None,
+        repeatable: bool = True,
+    ) -> Any:
+        """A call that is not `repeatable` is made again only if it certainly did nothing."""
+        asked = {name: value for name, value in (query or {}).items() if value is not None}
+        target = self._prefix + target + (f"?{urlencode(asked)}" if asked else "")
+        payload = None if body is None else encode(body)
+        attempt = 0
+        while True:
+            asked_to_wait = 0.0
+            try:
+                return self._once(method, target, payload)
+            except Unreachable as error:
+                if attempt >= self._retries or not (repeatable or error.code == "unreachable"):
+                    raise
+            except ApiError as error:
+                asked_to_wait = error.retry_after or 0
+                may = error.is_transient and (repeatable or error.status == 429)
+                if attempt >= self._retries or not may or asked_to_wait > _LONGEST_WAIT:
+                    raise
+            self._wait(attempt, asked_to_wait)
+            attempt += 1
+
+    def pages(self, target: str, **query: object) -> Iterator[dict[str, Any]]:
+        while True:
+            page = self.call("GET", target, query=query)
+            query["cursor"] = page["next"]
+            yield page
+            if query["cursor"] is None:
+                return
+
+    def items(self, target: str, most: int | None = None, page: int = 100, **query: object) -> Iterator[Any]:
+        """Each page is fetched when it is reached."""
+        pages = self.pages(target, limit=min(most or page, page), **query)
+        return islice((item for each in pages for item in each["items"]), most)
+
+    def batch(
+        self,
+        target: str,
+        name: str,
+        entries: Sequence[Mapping[str, Any]],
+        options: Mapping[str, object] | None = None,
+    ) -> list[Result]:
+        """The entries must be safe to repeat: those that met a passing error are sent again."""
+        results: dict[int, Result] = {}
+        pending = list(range(len(entries)))
+        for attempt in range(self._retries + 1):
+            if not pending:
+                break
+            if attempt:
+                self._wait(attempt)
+            reply = self.call(
+                "POST", target, {name: [entries[index] for index in pending], **(options or {})}
+            )
+            sent, pending, behind = pending, [], set()
+            for index, result in zip(sent, reply["items"], strict=True):
+                if index not in results or "error" in results[index]:
+                    results[index] = result | {"index": index}
+                # A user's later entries go again too, or an earlier one would have the last word.
+                user = str(entries[index].get("user_id", f"/{index}"))
+                if user in behind or is_transient(result.get("error", {}).get("status", 0)):
+                    behind.add(user)
+                    pending.append(index)
+        return list(results.values())
+
+    def _wait(self, attempt: int, at_least: float = 0) -> None:
+        backoff = min(_FIRST_WAIT * 2**attempt, _LONGEST_BACKOFF)
+        self._sleep(at_least + random.uniform(backoff / 2, backoff))
+
+    def _once(self, method: str, target: str, payload: bytes | None) -> Any:
+        try:
+            reply = self._pool.urlopen(method, target, payload, self._headers, redirect=False)
+        except ConnectTimeoutError as error:  # a refused connection and an unknown host too
+            cause = error.__cause__ or "timed out"
+            raise Unreachable("unreachable", f"Cannot reach {self.url}: {cause}.") from None
+        except HTTPError as error:
+            raise Unreachable("no_reply", f"No reply came from {self.url}: {error.args[-1]}") from None
+        if reply.status == 204:
+            return None
+        try:
+            document = json.loads(reply.data)
+        except ValueError:
+            document = None
+        if not isinstance(document, dict):
+            document = {}
+        elif reply.status < 300:
+            return document
+        # API Gateway's own refusals have only a `message`.
+        words = document.get("message") or "Check that this is the address of a Bellpull service."
+        raise ApiError(
+            str(document.get("code") or f"http_{reply.status}"),
+            str(document.get("detail") or f"{self.url} answered with HTTP {reply.status}. {words}"),
+            reply.status,
+            _retry_after(reply),
+        )
+
+
+def _retry_after(reply: urllib3.BaseHTTPResponse) -> float | None:
+    try:
+        return urllib3.Retry().get_retry_after(reply)
+    except InvalidHeader:
+        return None

@@ -1,7 +1,8 @@
 """Alarms. Each names its section of docs/runbook.md."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 from aws_cdk import CfnOutput, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
@@ -9,6 +10,7 @@ from aws_cdk import aws_cloudwatch_actions as actions
 from aws_cdk import aws_sns as sns
 
 from bellpull import topology
+from infra.emulation import only_on_aws
 from infra.metrics import Metrics
 from infra.target import Target, construct_id
 from infra.topics import add_topic
@@ -56,7 +58,7 @@ def _rules(target: Target, metrics: Metrics) -> Iterator[Rule]:
             yield Rule("ses-reputation", name.lower(), near, metrics.reputation(f"{name}Rate"), limit)
 
 
-def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatch.Alarm]:
+def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatch.IAlarm]:
     topic = add_topic(stack, target, topology.ALARM_TOPIC, ["cloudwatch"])
     CfnOutput(stack, "AlarmTopic", value=topic.topic_arn)
     if address := target.project.alarm_email:
@@ -66,7 +68,7 @@ def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatc
 
     alarms = []
     compare, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
-    for rule in _rules(target, metrics):
+    for rule in _rules(target, replace(metrics, labelled=False)):
         name = f"{rule.section}-{rule.subject}".rstrip("-")
         alarm = cloudwatch.Alarm(
             stack,
@@ -82,5 +84,11 @@ def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatc
             treat_missing_data=missing.BREACHING if rule.heartbeat else missing.NOT_BREACHING,
         )
         alarm.add_alarm_action(actions.SnsAction(topic))
-        alarms.append(alarm)
+        if isinstance(rule.metric, cloudwatch.MathExpression):
+            cast(cloudwatch.CfnAlarm, alarm.node.default_child).cfn_options.condition = only_on_aws(
+                stack, target
+            )
+        # By name, since the dashboard may not refer to a resource that has a condition.
+        arn = target.arn("cloudwatch", f"alarm:{target.name(name)}")
+        alarms.append(cloudwatch.Alarm.from_alarm_arn(alarm, "ByName", arn))
     return alarms

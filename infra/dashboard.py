@@ -16,7 +16,7 @@ def _graph(title: str, lines: Iterable[cloudwatch.IMetric]) -> cloudwatch.GraphW
     return cloudwatch.GraphWidget(title=title, left=list(lines), left_y_axis=axis, width=8, period=PERIOD)
 
 
-def add_dashboard(stack: Stack, target: Target, metrics: Metrics, alarms: list[cloudwatch.Alarm]) -> None:
+def add_dashboard(stack: Stack, target: Target, metrics: Metrics, alarms: list[cloudwatch.IAlarm]) -> None:
     shape = target.project.shape
     queues, functions = topology.queues(shape), topology.functions(shape)
     spread = ("p50", "p95")

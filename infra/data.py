@@ -1,4 +1,4 @@
-"""What must outlive the service: tables, signing keys, failed stream batches and the sender's identity.
+"""What must outlive the service: tables, signing keys and failed stream batches.
 
 A change of a construct's id here replaces the resource, so a test pins them.
 """
@@ -9,7 +9,6 @@ from aws_cdk import aws_s3 as s3
 
 from bellpull import topology
 from infra.acknowledgements import acknowledge
-from infra.identity import add_identity
 from infra.secrets import add_secret
 from infra.target import Target, construct_id
 
@@ -53,7 +52,6 @@ class DataStack(Stack):
         exported = target.name("failed-batches")
         CfnOutput(self, "FailedBatchesBucket", value=bucket.bucket_name, export_name=exported)
         self.failed_batches = Fn.import_value(exported)
-        add_identity(self, target)
 
     def _table(self, target: Target, table: topology.Table) -> dynamodb.Table:
         text, number = dynamodb.AttributeType.STRING, dynamodb.AttributeType.NUMBER

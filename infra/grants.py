@@ -9,6 +9,7 @@ from aws_cdk import Aws
 from bellpull import topology
 from bellpull.project import ProviderConfig, PushProvider, SmsProvider
 from infra.data import DataStack
+from infra.emulation import with_batch
 from infra.target import Target
 
 
@@ -63,8 +64,9 @@ def _tables(function: topology.Function, target: Target) -> Iterator[Grant]:
 def _queues(function: topology.Function, target: Target) -> Iterator[Grant]:
     read = [trigger.queue for trigger in function.triggers if isinstance(trigger, topology.QueueTrigger)]
     for actions, queues in (
-        ("ReceiveMessage DeleteMessage GetQueueAttributes ChangeMessageVisibility", read),
-        ("SendMessage", (*function.sends_to, *(queue.dead_letters for queue in read))),
+        ("ReceiveMessage DeleteMessage GetQueueAttributes", read),
+        (with_batch("ChangeMessageVisibility", target), read),
+        (with_batch("SendMessage", target), (*function.sends_to, *(queue.dead_letters for queue in read))),
         ("GetQueueAttributes", function.measures),
     ):
         yield Grant("sqs", actions, [target.queue_arn(queue) for queue in queues])

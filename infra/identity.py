@@ -3,6 +3,7 @@
 from aws_cdk import CfnOutput, RemovalPolicy, Stack
 from aws_cdk import aws_ses as ses
 
+from infra.emulation import only_on_aws
 from infra.target import Target
 
 
@@ -20,4 +21,5 @@ def add_identity(stack: Stack, target: Target) -> None:
     if email.identity == "domain":
         for number in (1, 2, 3):
             name, value = (identity.get_att(f"DkimDNSToken{part}{number}") for part in ("Name", "Value"))
-            CfnOutput(stack, f"DkimRecord{number}", value=f"{name.to_string()} CNAME {value.to_string()}")
+            record = f"{name.to_string()} CNAME {value.to_string()}"
+            CfnOutput(stack, f"DkimRecord{number}", value=record, condition=only_on_aws(stack, target))

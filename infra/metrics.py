@@ -13,26 +13,16 @@ from infra.target import Target
 PERIOD = Duration.minutes(5)
 
 
-def _metric(namespace: str, name: str, statistic: str, label: str, **dimensions: str) -> cloudwatch.Metric:
-    return cloudwatch.Metric(
-        namespace=namespace,
-        metric_name=name,
-        statistic=statistic,
-        label=label,
-        dimensions_map=dimensions,
-        period=PERIOD,
-    )
-
-
 @dataclass(frozen=True)
 class Metrics:
     target: Target
     api_id: str
     failed_batches_bucket: str
+    labelled: bool = True  # CDK writes an alarm on a labelled metric as an expression
 
     def ours(self, metric: topology.Metric, statistic: str = "Sum", **dimensions: str) -> cloudwatch.Metric:
         label = " ".join([*dimensions.values(), metric.name if statistic == "Sum" else statistic])
-        return _metric(
+        return self._metric(
             topology.NAMESPACE, metric.name, statistic, label, service=self.target.prefix, **dimensions
         )
 
@@ -66,10 +56,10 @@ class Metrics:
         return self._queue(queue, "ApproximateAgeOfOldestMessage")
 
     def _queue(self, queue: topology.Queue, name: str) -> cloudwatch.Metric:
-        return _metric("AWS/SQS", name, "Maximum", queue.stem, QueueName=self.target.name(queue.name))
+        return self._metric("AWS/SQS", name, "Maximum", queue.stem, QueueName=self.target.name(queue.name))
 
     def function(self, function: topology.Function, name: str, statistic: str = "Sum") -> cloudwatch.Metric:
-        return _metric(
+        return self._metric(
             "AWS/Lambda", name, statistic, function.name, FunctionName=self.target.name(function.name)
         )
 
@@ -83,11 +73,23 @@ class Metrics:
 
     def failed_batches(self) -> cloudwatch.Metric:
         where = {"BucketName": self.failed_batches_bucket, "FilterId": FAILED_BATCHES_FILTER}
-        return _metric("AWS/S3", "PutRequests", "Sum", "stream batches", **where)
+        return self._metric("AWS/S3", "PutRequests", "Sum", "stream batches", **where)
 
     def api(self, name: str) -> cloudwatch.Metric:
-        return _metric("AWS/ApiGateway", name, "Sum", name, ApiId=self.api_id)
+        return self._metric("AWS/ApiGateway", name, "Sum", name, ApiId=self.api_id)
 
     def reputation(self, rate: str) -> cloudwatch.Metric:
         """SES's own figure for the whole account, as a share of 1."""
-        return _metric("AWS/SES", f"Reputation.{rate}", "Maximum", rate)
+        return self._metric("AWS/SES", f"Reputation.{rate}", "Maximum", rate)
+
+    def _metric(
+        self, namespace: str, name: str, statistic: str, label: str, **dimensions: str
+    ) -> cloudwatch.Metric:
+        return cloudwatch.Metric(
+            namespace=namespace,
+            metric_name=name,
+            statistic=statistic,
+            label=label if self.labelled else None,
+            dimensions_map=dimensions,
+            period=PERIOD,
+        )

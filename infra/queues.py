@@ -5,6 +5,8 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from bellpull import topology
+from infra.acknowledgements import acknowledge
+from infra.emulation import has_tls
 from infra.target import Target, construct_id
 
 
@@ -18,7 +20,7 @@ def add_queues(stack: Stack, target: Target) -> dict[topology.Queue, sqs.Queue]:
 def add_queue(
     scope: Construct, target: Target, queue: topology.Queue, dead_letters: sqs.Queue | None = None
 ) -> sqs.Queue:
-    return sqs.Queue(
+    made = sqs.Queue(
         scope,
         construct_id(queue.stem, "queue"),
         queue_name=target.name(queue.name),
@@ -29,8 +31,11 @@ def add_queue(
         visibility_timeout=Duration.seconds(queue.visibility),
         retention_period=Duration.days(topology.DEAD_LETTER_DAYS),
         encryption=sqs.QueueEncryption.SQS_MANAGED,
-        enforce_ssl=True,
+        enforce_ssl=has_tls(target),
         dead_letter_queue=sqs.DeadLetterQueue(max_receive_count=topology.MAX_RECEIVES, queue=dead_letters)
         if dead_letters
         else None,
     )
+    if not has_tls(target):
+        acknowledge(made, "SQS4", "The emulator speaks plain HTTP, on loopback.")
+    return made

@@ -9,6 +9,7 @@ from infra.bundling import Code
 from infra.dashboard import add_dashboard
 from infra.data import DataStack
 from infra.functions import Functions
+from infra.identity import add_identity
 from infra.metrics import Metrics
 from infra.queues import add_queues
 from infra.receipts import add_delivery_logs, add_receipt_sources, subscribe_to_receipts
@@ -50,6 +51,7 @@ class ServiceStack(Stack):
         if target.project.deploy.auth == "iam":
             api.add_iam_route(made["api"])
 
+        add_identity(self, target)
         topics = add_receipt_sources(self, target)
         subscribe_to_receipts(self, target, topics, queues[topology.RECEIPTS], api)
         if target.project.deploy.delivery_logs:

@@ -47,7 +47,7 @@ class Deployment:
 
     def deploy(self):
         self.emulator.start(enforce_iam=False)
-        self.cdk("deploy", "--all", "--require-approval", "never")
+        self.cdk("deploy", "--all", "--require-approval", "never", "--progress", "errors-only")
         self.emulator.start(enforce_iam=True)
 
     def bellpull(self, *words):
@@ -128,7 +128,7 @@ def test_the_schedule_releases_a_message_from_its_timer(deployment):
     until("a timer for each channel", lambda: len(timers()) == 2)
     assert deployment.deliveries(held)["email"]["status"] == "delayed"
 
-    # Only waits of many minutes use a timer, so the hour is skipped: the window ends, and the timers fall due.
+    # Only long waits use a timer, so the hour is skipped: the window ends, and the timers fall due.
     deployment.request("PUT", "/v1/users/4821/preferences", {})
     for timer in timers():
         dynamodb.delete_item(TableName=table, Key={"pk": timer["pk"], "sk": timer["sk"]})

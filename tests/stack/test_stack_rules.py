@@ -46,7 +46,6 @@ def test_what_holds_data_keeps_its_logical_id_and_is_retained(starter):
         "State1C20CC9A": "Retain",
         "SigningSecretCF7EC744": "Retain",
         "FailedBatches983C92EC": "Retain",
-        "Sender": "RetainExceptOnCreate",
     }
 
 
@@ -90,7 +89,7 @@ def test_outputs_give_the_url_the_dashboard_and_the_dns_records(everything):
     outputs = {stack: set(template["Outputs"]) for stack, template in everything.templates.items()}
     records = {"DkimRecord1", "DkimRecord2", "DkimRecord3"}
     assert outputs[SERVICE] >= {"Url", "Dashboard", "DomainRecord", "IamResource"}
-    assert outputs[f"{SERVICE}-data"] >= records and outputs[f"{SERVICE}-eu-west-1"] == records
+    assert outputs[SERVICE] >= records and outputs[f"{SERVICE}-eu-west-1"] == records
     assert everything.resources("SES::EmailIdentity")["Sender"]["EmailIdentity"] == "xn--bcher-kva.example"
 
 

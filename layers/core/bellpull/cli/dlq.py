@@ -37,7 +37,7 @@ def list_dead_letters(
             if count := letters.count():
                 sample = letters.sample()
                 items.append({"source": name, "count": count, "sample": sample})
-                lines += [f"{name}: {count}", *(f"  {each['at']}  {each['job']!r:.160}" for each in sample)]
+                lines += [f"{name}: {count}", *(f"  {each['at']}  {each['job']:.160}" for each in sample)]
     answer(as_json, {"items": items}, *lines or ["There are no dead letters."])
 
 

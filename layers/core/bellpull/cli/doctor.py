@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from textwrap import indent
 from typing import Annotated
 
 import typer
 
 from bellpull.cli.account import Region, Stage, reaching
-from bellpull.cli.account_output import AsJson, answer, reporting
+from bellpull.cli.account_output import AsJson, reporting
+from bellpull.cli.terminal import print_json, say
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red", "unknown": "red"}
 
@@ -28,13 +28,14 @@ def doctor(
         with reaching(stage, region, deployed=False) as account:
             findings = list(examine(account, project))
 
-    lines = []
-    for finding in findings:
-        state = typer.style(f"{finding.state:<9}", fg=_COLOURS[finding.state])
-        lines.append(f"{state}{finding.subject}: {finding.detail}")
-        if finding.cure:
-            lines.append(indent(finding.cure, " " * 9))
     well = all(finding.state in ("ok", "warning") for finding in findings)
-    answer(as_json, {"ok": well, "findings": [asdict(finding) for finding in findings]}, *lines)
+    if as_json:
+        print_json({"ok": well, "findings": [asdict(finding) for finding in findings]})
+    else:
+        for finding in findings:
+            typer.secho(f"{finding.state:<9}", fg=_COLOURS[finding.state], nl=False)
+            say(f"{finding.subject}: {finding.detail}")
+            for line in finding.cure.splitlines():
+                say(" " * 9 + line)
     if not well:
         raise typer.Exit(1)

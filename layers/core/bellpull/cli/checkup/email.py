@@ -58,7 +58,8 @@ def _identity(account: Account, region: str, email: Email) -> Iterator[Verdict]:
             continue
 
     made = {"domain": email.domain, "address": email.address}.get(email.identity)
-    if made in found and {"Key": "service", "Value": account.prefix} not in found[made].get("Tags", ()):
+    ours = {"Key": "service", "Value": account.prefix}
+    if made in found and not (account.stack and ours in found[made].get("Tags", ())):
         fault = f"The identity {made} exists already, so a deploy cannot make it."
         yield "problem", fault, 'Set identity = "existing" under [email] in bellpull.toml.'
 

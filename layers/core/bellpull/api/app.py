@@ -19,6 +19,9 @@ MOUNTS: dict[str, tuple[str, ...]] = {
     "v1/suppressions": ("suppressions",),
     "health": ("about",),
     "openapi.json": ("about",),
+    "unsubscribe": ("pages.unsubscribe",),
+    "preferences": ("pages.preferences",),
+    "bell.js": ("pages.bell",),
 }
 """How a path begins, and the modules of this package whose `routes` serve it. Each loads on first use.
 

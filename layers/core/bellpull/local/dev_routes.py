@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bellpull.domain.addresses import parse_phone
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.errors import Refused
+from bellpull.local.console import is_console
 from bellpull.local.gateway import Reply
 
 if TYPE_CHECKING:
@@ -75,7 +76,6 @@ def _inbound_sms(service: LocalService, body: Json) -> Json:
 
 
 ROUTES: dict[str, dict[str, Callable[[LocalService, Json], Any]]] = {
-    "/": {"GET": lambda service, _: Reply(200, {"Content-Type": "text/plain"}, b"Bellpull is running.\n")},
     f"{PREFIX}info": {
         "GET": lambda service, _: {**service.providers.info, "project_error": service.project_error}
     },
@@ -88,7 +88,7 @@ ROUTES: dict[str, dict[str, Callable[[LocalService, Json], Any]]] = {
 
 
 def is_local(path: str) -> bool:
-    return path in ROUTES or path.startswith(PREFIX)
+    return is_console(path) or path.startswith(PREFIX)
 
 
 def answer(service: LocalService, method: str, path: str, body: bytes) -> Reply:
@@ -103,5 +103,4 @@ def answer(service: LocalService, method: str, path: str, body: bytes) -> Reply:
         raise Refused("invalid_json", f"The body is not JSON: {error}", 400) from None
     if not isinstance(fields, dict):
         raise _invalid("The body must be a JSON object.")
-    result = route(service, fields)
-    return result if isinstance(result, Reply) else Reply.of(result)
+    return Reply.of(route(service, fields))

@@ -35,6 +35,8 @@ def _check_caller(service: LocalService, path: str, headers: dict[str, str]) -> 
         "same-origin",
     ):
         return
+    if path.startswith("/unsubscribe/"):
+        return  # mail providers post from origins of their own, and it is the link that lets them in
     if dev_routes.is_local(path):
         raise Refused("origin_not_allowed", "Origin: only the service's own pages may call this route.", 403)
     service.reload()

@@ -3,8 +3,9 @@
 import random
 import threading
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from bellpull.aws import Aws
 from bellpull.domain.errors import ProjectError, Refused
@@ -13,6 +14,8 @@ from bellpull.local import dev_routes
 from bellpull.local.calls import Calls, WatchedHttp
 from bellpull.local.clock import LocalClock
 from bellpull.local.cloud import Cloud
+from bellpull.local.console import is_console
+from bellpull.local.console.activity import Activity
 from bellpull.local.functions import FunctionOutput, Functions
 from bellpull.local.gateway import Gateway, Reply
 from bellpull.local.project_files import as_saved, read_all
@@ -24,6 +27,9 @@ from bellpull.settings import Settings
 from bellpull.telemetry import Telemetry
 from bellpull.topology import STATE
 from bellpull.wiring import Wiring, install
+
+if TYPE_CHECKING:
+    from bellpull.local.console.routes import Console
 
 KEY = "bellpull-dev"
 REGION = "us-east-1"
@@ -48,6 +54,7 @@ class LocalService:
         self.settings = Settings(str(folder), "bellpull-local", REGION, ACCOUNT, queue_url_base, url, stage)
         self.clock = LocalClock(stopped_at)
         self.calls = Calls()
+        self.activity = Activity(self.settings, self.calls)
         self.cloud = Cloud(self.settings, self.clock)
         self.providers: SimulatedProviders = SimulatedProviders(
             self.clock, self.settings, lambda *what: self.pump.publish(*what)
@@ -75,10 +82,18 @@ class LocalService:
         self.reload()
         return self._project_error
 
+    @cached_property
+    def _console(self) -> "Console":
+        from bellpull.local.console.routes import Console
+
+        return Console(self)
+
     def request(self, method: str, target: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
         self.reload()
         path = target.partition("?")[0]
         try:
+            if is_console(path):
+                return self._console.answer(method, target, body)
             if dev_routes.is_local(path):
                 return dev_routes.answer(self, method, path, body)
             return self.gateway.request(method, target, {k.lower(): v for k, v in headers.items()}, body)

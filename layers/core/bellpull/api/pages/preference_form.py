@@ -1,0 +1,96 @@
+"""The preference page's fields: from a person to their values, and from what was changed to a PATCH."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from bellpull.domain.person import Person, QuietHours
+from bellpull.domain.wall_clock import DEFAULT_DIGEST_TIME
+from bellpull.project import Project
+from bellpull.schemas.people import PreferencesRequest
+
+Values = dict[str, Any]
+"""By field name: true or false for a switch, and text for the rest."""
+
+_SUGGESTED = QuietHours("22:00", "08:00")
+_QUIET = ("quiet", "quiet_start", "quiet_end")
+_DIGESTS = ("none", "hourly", "daily")
+
+
+class Faulty(Exception):
+    def __init__(self, errors: dict[str, str]) -> None:
+        super().__init__(errors)
+        self.errors = errors  # by field name, a key of the words' `errors`
+
+
+def values_of(project: Project, person: Person) -> Values:
+    quiet = person.quiet_hours or _SUGGESTED
+    values: Values = {
+        "quiet": person.quiet_hours is not None,
+        "quiet_start": quiet.start,
+        "quiet_end": quiet.end,
+        "digest_time": person.digest_time or DEFAULT_DIGEST_TIME,
+        "time_zone": person.time_zone or project.default_time_zone,
+    }
+    for channel in project.used_channels:
+        values[f"channel:{channel}"] = person.channels.get(channel, True)
+    for name, category in project.categories.items():
+        for channel in category.every_channel if category.kind != "security" else ():
+            choice = person.choice(name, channel)
+            values[f"on:{name}:{channel}"] = not category.opt_in if choice.enabled is None else choice.enabled
+            if channel != "inbox":
+                values[f"digest:{name}:{channel}"] = choice.digest or category.digest
+    return values
+
+
+def digest_options(project: Project, stored: Values) -> dict[str, list[str]]:
+    """For each digest field: the usual three, and any span that the category or the person has."""
+    return {
+        field: list(dict.fromkeys((*_DIGESTS, project.categories[field.split(":")[1]].digest, setting)))
+        for field, setting in stored.items()
+        if field.startswith("digest:")
+    }
+
+
+def changes(stored: Values, shown: Values, form: dict[str, str]) -> Values:
+    """Compared with what the page showed, so that a tab left open cannot undo a later unsubscribe."""
+    typed = {
+        field: field in form if isinstance(stored[field], bool) else form.get(field, shown[field])
+        for field in stored
+        if field in shown
+    }
+    return {field: value for field, value in typed.items() if value != shown[field]}
+
+
+def patch_for(stored: Values, changed: Values) -> PreferencesRequest:
+    """Raises `Faulty`."""
+    values = stored | changed
+    patch: dict[str, Any] = {
+        field: changed[field] for field in ("digest_time", "time_zone") if field in changed
+    }
+    if not changed.keys().isdisjoint(_QUIET):
+        ends = {"start": values["quiet_start"], "end": values["quiet_end"]}
+        patch["quiet_hours"] = ends if values["quiet"] else None
+    for field, value in changed.items():
+        match field.split(":"):
+            case "channel", channel:
+                patch.setdefault("channels", {})[channel] = value
+            case kind, category, channel:
+                choice = patch.setdefault("categories", {}).setdefault(category, {}).setdefault(channel, {})
+                choice["enabled" if kind == "on" else "digest"] = value
+    try:
+        request = PreferencesRequest.model_validate(patch)
+    except ValidationError as error:
+        raise Faulty(dict(_fault(each["loc"]) for each in error.errors())) from None
+    if request.quiet_hours and request.quiet_hours.start == request.quiet_hours.end:
+        raise Faulty({"quiet_end": "same_time"})
+    return request
+
+
+def _fault(place: tuple[int | str, ...]) -> tuple[str, str]:
+    match place:
+        case "quiet_hours", end:
+            return f"quiet_{end}", "time"
+        case "categories", category, channel, _:
+            return f"digest:{category}:{channel}", "option"
+    return str(place[0]), "time" if place[0] == "digest_time" else "option"

@@ -1,0 +1,128 @@
+"""What the recipients' pages say, in each language."""
+
+from typing import Any
+
+from bellpull.domain.spans import DAY, HOUR, MINUTE, parse_span
+
+LANGUAGES = {"en": "English", "de": "Deutsch"}
+
+WORDS: dict[str, dict[str, Any]] = {
+    "en": {
+        "language": "Language",
+        "settings": "Notification settings",
+        "intro": "Choose what you hear about, where and when.",
+        "for_address": "For {}",
+        "categories": "What you get",
+        "channels": {"push": "Push", "email": "Email", "sms": "SMS", "inbox": "Inbox", "slack": "Slack"},
+        "by": {
+            "push": "as push notifications",
+            "email": "by email",
+            "sms": "by text message",
+            "inbox": "in your inbox",
+            "slack": "in Slack",
+        },
+        "always_on": "always on, for your security",
+        "channel_off": "Channel is off",
+        "how_often": "how often",
+        "digests": {"none": "Right away", "hourly": "Hourly summary", "daily": "Daily summary"},
+        "span": "Summary, {}",
+        "units": {DAY: ("day", "days"), HOUR: ("h", "h"), MINUTE: ("min", "min"), 1: ("s", "s")},
+        "whole_channels": "Channels",
+        "whole_channels_hint": "Turn one off to get nothing there but security messages.",
+        "times": "When you get it",
+        "quiet_hours": "Quiet hours",
+        "quiet_hours_hint": "Messages wait until these hours are over. Security messages do not.",
+        "quiet_start": "From",
+        "quiet_end": "Until",
+        "digest_time": "Daily summary at",
+        "time_zone": "Time zone",
+        "save": "Save settings",
+        "saved": "Your settings are saved.",
+        "not_saved": "Nothing was saved.",
+        "see_errors": "Check the marked fields.",
+        "stale": "The form arrived incomplete. Please make your changes again.",
+        "errors": {
+            "time": "Enter a time such as 08:00.",
+            "same_time": "Choose an end that differs from the start.",
+            "option": "Choose one from the list.",
+        },
+        "unsubscribe": {
+            "asking": {"heading": "Unsubscribe?", "text": "You will stop getting “{category}” {by}."},
+            "done": {"heading": "You are unsubscribed", "text": "You no longer get “{category}” {by}."},
+            "always": {
+                "heading": "These stay on",
+                "text": "“{category}” are security messages, which cannot be turned off.",
+            },
+            "button": "Unsubscribe",
+        },
+        "all_settings": "All notification settings",
+        "bad_link": "This link does not work",
+        "bad_link_cure": "It is incomplete, or no longer valid. Try the link in a newer message.",
+    },
+    "de": {
+        "language": "Sprache",
+        "settings": "Benachrichtigungen",
+        "intro": "Legen Sie fest, was Sie wo und wann erhalten.",
+        "for_address": "Für {}",
+        "categories": "Was Sie erhalten",
+        "channels": {"push": "Push", "email": "E-Mail", "sms": "SMS", "inbox": "Postfach", "slack": "Slack"},
+        "by": {
+            "push": "als Push-Mitteilung",
+            "email": "per E-Mail",
+            "sms": "per SMS",
+            "inbox": "im Postfach",
+            "slack": "in Slack",
+        },
+        "always_on": "immer an, zu Ihrer Sicherheit",
+        "channel_off": "Kanal ist aus",
+        "how_often": "wie oft",
+        "digests": {"none": "Sofort", "hourly": "Stündlich", "daily": "Täglich"},
+        "span": "Gesammelt, {}",
+        "units": {
+            DAY: ("Tag", "Tage"),
+            HOUR: ("Std.", "Std."),
+            MINUTE: ("Min.", "Min."),
+            1: ("Sek.", "Sek."),
+        },
+        "whole_channels": "Kanäle",
+        "whole_channels_hint": "Ist ein Kanal aus, kommen dort nur noch Sicherheitsnachrichten an.",
+        "times": "Wann Sie es erhalten",
+        "quiet_hours": "Ruhezeit",
+        "quiet_hours_hint": "Bis zu ihrem Ende wartet alles außer Sicherheitsnachrichten.",
+        "quiet_start": "Von",
+        "quiet_end": "Bis",
+        "digest_time": "Tägliche Zusammenfassung um",
+        "time_zone": "Zeitzone",
+        "save": "Einstellungen speichern",
+        "saved": "Ihre Einstellungen sind gespeichert.",
+        "not_saved": "Es wurde nichts gespeichert.",
+        "see_errors": "Bitte prüfen Sie die markierten Felder.",
+        "stale": "Das Formular kam unvollständig an. Bitte nehmen Sie Ihre Änderungen noch einmal vor.",
+        "errors": {
+            "time": "Geben Sie eine Uhrzeit wie 08:00 ein.",
+            "same_time": "Das Ende muss sich vom Beginn unterscheiden.",
+            "option": "Wählen Sie einen Eintrag aus der Liste.",
+        },
+        "unsubscribe": {
+            "asking": {"heading": "Abmelden?", "text": "Sie erhalten „{category}“ dann nicht mehr {by}."},
+            "done": {"heading": "Sie sind abgemeldet", "text": "Sie erhalten „{category}“ nicht mehr {by}."},
+            "always": {
+                "heading": "Diese Nachrichten bleiben an",
+                "text": "„{category}“ sind Sicherheitsnachrichten und lassen sich nicht abbestellen.",
+            },
+            "button": "Abmelden",
+        },
+        "all_settings": "Alle Einstellungen",
+        "bad_link": "Dieser Link funktioniert nicht",
+        "bad_link_cure": "Er ist unvollständig oder ungültig. Nutzen Sie den aus einer neueren Nachricht.",
+    },
+}
+
+
+def digest_label(language: str, setting: str) -> str:
+    words = WORDS[language]
+    if setting in words["digests"]:
+        return str(words["digests"][setting])
+    seconds = parse_span(setting)
+    unit = next(unit for unit in words["units"] if seconds % unit == 0)
+    return str(words["span"].format(f"{seconds // unit} {words['units'][unit][seconds > unit]}"))

@@ -45,12 +45,14 @@ def calling(url: str | None, key: str | None, as_json: bool) -> Iterator[Client]
     try:
         with client:
             yield client
+    except UnicodeEncodeError as error:
+        fail(as_json, Exit.USAGE, "invalid_option", f"An argument is not valid text here: {error}.")
     except Refused as error:
         fail(as_json, Exit.REFUSED, error.code, error.detail)
     except BellpullError as error:
         words, more = [error.detail, *getattr(error, "__notes__", ())], {}
         if isinstance(error, ApiError) and not error.is_transient:
-            words += ["Give the key with --key or BELLPULL_API_KEY."] * (error.status == 401)
+            words += ["Pass it with --key or BELLPULL_API_KEY."] * (error.status == 401)
             fail(as_json, Exit.REFUSED, error.code, " ".join(words))
         if error.code == "unreachable" and client.url == LOCAL_URL:
             words.append("Start it with `bellpull dev`, or name another with --url or BELLPULL_URL.")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from bellpull.client.shapes import Delivery, Suppression, User
 
 Json = dict[str, Any]
+_BLOCKS = CAUSES | {"opted_out": "they opted out, as by replying STOP", "blocked": "it was blocked by hand"}
 
 
 def why(
@@ -51,7 +52,9 @@ def why(
             )
         theirs = (each for user in profiles.values() if user for each in (user["email"], user["phone"]))
         addresses = dict.fromkeys(filter(None, (address, *theirs)))
-        suppressions = [found for each in addresses if (found := client.suppression(each))]
+        suppressions = [
+            found for each in addresses if "?" not in each and (found := client.suppression(each))
+        ]
         if not people and not suppressions:
             raise Refused(
                 "unknown_user", f"Nobody has the id, email address or phone number {who}. {_hint(who)}"
@@ -82,7 +85,7 @@ def _identify(client: Client, who: str) -> tuple[dict[str, User | None], str | N
     except ValueError:
         address = None
     found: dict[str, User | None] = {}
-    if "/" not in who and "?" not in who:  # as no id can
+    if not {"/", "?"} & set(who):  # as no id can
         profile = client.user(who)
         # Someone who was sent to but never created has a log all the same.
         if profile or any(client.deliveries(who, limit=1)):
@@ -98,7 +101,9 @@ def _explained(client: Client, log: list[Delivery]) -> list[Json]:
     from bellpull.client import ApiError
 
     digests: dict[str | None, list[Delivery]] = {}
-    for digest_id in filter(None, {each["digest_id"] for each in log}):
+    for delivery in log:  # a digest is newer than its items, so it is mostly here already
+        digests.setdefault(delivery["notification_id"], []).append(delivery)
+    for digest_id in filter(None, {each["digest_id"] for each in log} - digests.keys()):
         try:
             digests[digest_id] = client.status(digest_id).get("deliveries", [])
         except ApiError as error:
@@ -118,8 +123,7 @@ def _explained(client: Client, log: list[Delivery]) -> list[Json]:
 
 def _say_suppression(suppression: Suppression) -> None:
     for block in suppression["entries"]:
-        cause = "they opted out of texts" if block["kind"] == "opted_out" else CAUSES[block["kind"]]
-        cause = "it was blocked by hand" if block["kind"] == "blocked" else cause
+        cause = _BLOCKS[block["kind"]]
         note = "" if block["reason"] == block["kind"] else f" Note: {block['reason']}"
         since = readable_time(block["since"])
         say(f"{suppression['address']} has been suppressed since {since}, because {cause}.{note}", bold=True)

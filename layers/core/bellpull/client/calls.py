@@ -210,16 +210,13 @@ class Client:
         if isinstance(user_ids, str):
             raise TypeError("user_ids must be a list of ids, not one id.")
         if listed := list(user_ids):
-            self._http.call("POST", path("v1", "topics", topic, "subscribers"), {"user_ids": listed})
+            self._http.call("POST", _subscribers(topic), {"user_ids": listed})
 
     def unsubscribe(self, topic: str, user_id: UserId) -> None:
-        self._http.call("DELETE", path("v1", "topics", topic, "subscribers", user_id))
+        self._http.call("DELETE", _subscribers(topic) + path(user_id))
 
     def subscribers(self, topic: str) -> Iterator[str]:
-        return (
-            each["user_id"]
-            for each in self._http.items(path("v1", "topics", topic, "subscribers"), page=1000)
-        )
+        return (each["user_id"] for each in self._http.items(_subscribers(topic), page=1000))
 
     # Suppressions
 
@@ -252,13 +249,15 @@ def _notification(*rest: str) -> str:
 
 
 def _user(user_id: UserId, *rest: str) -> str:
-    if "/" in str(user_id):  # the gateway decodes %2F, so "4821/devices/…" would name another route
-        raise ApiError("invalid_request", 'user_id: must not hold "/".', 422)
     return path("v1", "users", user_id, *rest)
 
 
+def _subscribers(topic: str) -> str:
+    return path("v1", "topics", topic, "subscribers", slashed=topic)
+
+
 def _suppression(address: str) -> str:
-    return path("v1", "suppressions", address)
+    return path("v1", "suppressions", address, slashed=address)
 
 
 def _keyed(notification: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,12 +19,18 @@ _FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.25, 8, 60  # seconds
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|\[::1\]")
 
 
-def path(*segments: str | int) -> str:
-    """Each segment stays one, whatever it holds."""
-    if "" in segments:
-        raise ValueError("An id or a name is empty.")
-    quoted = (quote(str(each), safe="") for each in segments)
-    return "".join(f"/{each.replace('.', '%2E') if each in ('.', '..') else each}" for each in quoted)
+def path(*segments: str | int, slashed: str | None = None) -> str:
+    """API Gateway decodes a path before it routes, so quoting alone would let "4821?x" erase user 4821.
+
+    `slashed` is the one segment that may hold a slash: a topic or an address.
+    """
+    for segment in map(str, segments):
+        parts = segment.split("/") if segment == slashed else [segment]
+        if any(part in ("", ".", "..") or "/" in part or "?" in part for part in parts):
+            raise ApiError(
+                "invalid_id", 'An id or a name must not be empty, "." or "..", or hold "/" or "?".', 422
+            )
+    return "".join(f"/{quote(str(segment), safe='')}" for segment in segments)
 
 
 def encode(body: object) -> bytes:

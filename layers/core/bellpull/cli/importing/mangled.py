@@ -2,15 +2,17 @@
 
 import re
 
-CURE = "Export it again with the column formatted as text."
-
-_SHORTENED = "is in scientific notation, as a spreadsheet shortens a long number, and digits are lost"
+_CURE = "Export it again with the column formatted as text"
+_SHORTENED = f"is in scientific notation: a spreadsheet shortened it, and digits are lost. {_CURE}"
 _SCIENTIFIC = (r"[+-]?\d+(?:[.,]\d+[eE][+-]?|[eE]\+)\d+", _SHORTENED)
-_DECIMAL = (r"\+?\d+[.,]0+", "has decimals, so a spreadsheet or a script took it for a number")
-_ERROR = (r"#(?:N/A|NV|NULL!|[A-Z/0]+[!?]|#{2,})", "is a spreadsheet's error mark, not a value")
+_DECIMAL = (r"\+?\d+[.,]0+", f"has decimals, so a spreadsheet or a script took it for a number. {_CURE}")
+_ERROR = (
+    r"#(?:N/A|NV|NULL!|[A-Z/0]+[!?]|#{2,})",
+    "is a spreadsheet's error mark. Mend the cell, or empty it",
+)
 _GROUPED = (
     r"[1-9]\d{0,2}([,.'’\s])\d{3}(?:\1\d{3})*(?:[.,]0+)?",
-    "has thousands separators, so a spreadsheet took it for a number",
+    f"has thousands separators, so a spreadsheet took it for a number. {_CURE}",
 )
 _ANY = [(r"\d(?:[.,]\d+)?E\+[1-9]\d", _SHORTENED), _ERROR]
 _BY_FIELD = {
@@ -20,13 +22,14 @@ _BY_FIELD = {
         _GROUPED,
         _ERROR,
         (r"NULL|null|NaN|nan|None|\\N", "is how an export writes a missing value"),
+        (r"(?i)(?:grand |sub)?totals?:?|sum(?:me)?:?|gesamt:?", "begins a row of totals. Remove the row"),
     ],
     "phone": [
         _SCIENTIFIC,
         _DECIMAL,
         _ERROR,
-        (r"[1-9][\d,]*", "has no + and country code; a spreadsheet drops a + and leading zeros"),
-        (r"-\d+", "is negative, as when a spreadsheet works out +1-202-555-0123 as a sum"),
+        (r"[1-9][\d,]*", f"has no + and country code; a spreadsheet drops a + and leading zeros. {_CURE}"),
+        (r"-\d+", f"is negative, as when a spreadsheet takes +1-202-555-0123 for a sum. {_CURE}"),
     ],
 }
 _MARKS = {
@@ -39,7 +42,7 @@ _SPREADSHEET_DIGITS = 15
 def check(field: str, text: str) -> None:
     for mark, cause in _MARKS.get(field, _MARKS[""]):
         if mark.fullmatch(text):
-            raise ValueError(f'{field}: "{text}" {cause}. {CURE}')
+            raise ValueError(f'{field}: "{text}" {cause}.')
 
 
 class LongIds:
@@ -57,7 +60,7 @@ class LongIds:
             cause = (
                 f"has only zeros after {_SPREADSHEET_DIGITS} digits, which is all that a spreadsheet keeps"
             )
-            raise ValueError(f'user_id: "{user_id}" {cause}. {CURE}')
+            raise ValueError(f'user_id: "{user_id}" {cause}. {_CURE}.')
 
 
 def _is_long(user_id: str) -> bool:

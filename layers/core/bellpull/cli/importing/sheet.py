@@ -27,7 +27,7 @@ class Sheet:
         self.file = file
         self._separator, self.first_line, self._headings = self._find_header()
         try:
-            self._fields = meanings(self._headings)
+            self._fields = meanings(map(_unshielded, self._headings))
         except ValueError as error:
             raise file.refused("ambiguous_columns", f"the columns {error}") from None
         self.columns = {
@@ -103,5 +103,5 @@ class Sheet:
 
 
 def _unshielded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a cell."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+    """Without the apostrophe that keeps a spreadsheet from running a cell, or taking it for a number."""
+    return cell[1:] if cell.startswith("'") and (_FORMULA.match(cell, 1) or cell[1:].isdecimal()) else cell

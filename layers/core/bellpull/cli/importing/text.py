@@ -25,7 +25,7 @@ class TextFile:
             with self.path.open(encoding=self.encoding, newline="") as file:
                 while line := file.readline(_LONGEST_LINE):
                     if "\0" in line:
-                        raise self._not_text(number)
+                        raise self._not_text(number, "holds a NUL character, so it ")
                     if len(line) == _LONGEST_LINE:
                         detail = (
                             f"line {number} has over {_LONGEST_LINE:,} characters. Put one user on a line."
@@ -42,9 +42,9 @@ class TextFile:
         except OSError as error:
             raise self.refused("file_unreadable", f"{error.strerror}.") from None
 
-    def _not_text(self, line: int) -> Refused:
+    def _not_text(self, line: int, sign: str = "") -> Refused:
         return self.refused(
             "wrong_encoding",
-            f'line {line} is not {self.encoding.upper()} text. Save the file as "CSV UTF-8", or name its '
+            f'line {line} {sign}is not {self.encoding.upper()} text. Save it as "CSV UTF-8", or name its '
             'encoding: --encoding cp1252 for Excel\'s plain CSV, --encoding utf-16 for its "Unicode Text".',
         )

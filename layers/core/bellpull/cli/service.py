@@ -35,11 +35,11 @@ def fail(as_json: bool, exit_code: Exit, code: str, detail: str, **more: object)
 
 
 @contextmanager
-def calling(url: str | None, key: str | None, as_json: bool) -> Iterator[Client]:
+def calling(url: str | None, key: str | None, as_json: bool, retries: int = 2) -> Iterator[Client]:
     from bellpull.client import LOCAL_URL, ApiError, BellpullError, Client
 
     try:
-        client = Client(url, key, retries=2)
+        client = Client(url, key, retries=retries)
     except ValueError as error:
         fail(as_json, Exit.USAGE, "invalid_option", str(error))
     try:

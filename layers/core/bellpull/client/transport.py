@@ -34,7 +34,7 @@ def path(*segments: str | int, slashed: str | None = None) -> str:
 
 
 def encode(body: object) -> bytes:
-    return json.dumps(body, separators=(",", ":"), allow_nan=False, default=_as_text).encode()
+    return _ENCODER.encode(body).encode()
 
 
 def _as_text(value: object) -> str:
@@ -46,6 +46,9 @@ def _as_text(value: object) -> str:
     if isinstance(value, Decimal | UUID):
         return str(value)
     raise TypeError(f"JSON cannot carry a {type(value).__name__}.")
+
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_as_text)
 
 
 def _parse_url(url: str) -> urllib3.util.Url:

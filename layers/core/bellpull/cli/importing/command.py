@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _FAULTS_SHOWN = 10
+_RETRIES = 5  # a large import can outrun a table until DynamoDB has scaled it
 
 
 def import_users(
@@ -40,7 +41,7 @@ def import_users(
 
     counts = dict.fromkeys(("created", "updated", "unchanged", REJECTED), 0)
     faults: list[dict[str, object]] = []
-    with calling(url, key, as_json) as client:
+    with calling(url, key, as_json, _RETRIES) as client:
         source = open_source(TextFile(file, encoding))
         with Rejects(source, rejects) as refused:
             try:

@@ -11,7 +11,7 @@ _ERROR = (
     "is a spreadsheet's error mark. Mend the cell, or empty it",
 )
 _GROUPED = (
-    r"[1-9]\d{0,2}([,.'’\s])\d{3}(?:\1\d{3})*(?:[.,]0+)?",
+    r"[1-9]\d{0,2}(?:[,.'’\s]\d{3})+(?:[.,]0+)?",
     f"has thousands separators, so a spreadsheet took it for a number. {_CURE}",
 )
 _ANY = [(r"\d(?:[.,]\d+)?E\+[1-9]\d", _SHORTENED), _ERROR]
@@ -22,7 +22,7 @@ _BY_FIELD = {
         _GROUPED,
         _ERROR,
         (r"NULL|null|NaN|nan|None|\\N", "is how an export writes a missing value"),
-        (r"(?i)(?:grand |sub)?totals?:?|sum(?:me)?:?|gesamt:?", "begins a row of totals. Remove the row"),
+        (r"(?i:(?:grand |sub)?totals?|sum(?:me)?|gesamt):?", "begins a row of totals. Remove the row"),
     ],
     "phone": [
         _SCIENTIFIC,
@@ -32,17 +32,22 @@ _BY_FIELD = {
         (r"-\d+", f"is negative, as when a spreadsheet takes +1-202-555-0123 for a sum. {_CURE}"),
     ],
 }
-_MARKS = {
-    field: [(re.compile(pattern), cause) for pattern, cause in marks]
-    for field, marks in {**_BY_FIELD, "": _ANY}.items()
-}
 _SPREADSHEET_DIGITS = 15
 
 
+def _joined(marks: list[tuple[str, str]]) -> tuple[re.Pattern[str], list[str]]:
+    """Every cell is checked, so it gets one match, whose group is the place of its cause."""
+    return re.compile("|".join(f"({pattern})" for pattern, _ in marks)), [cause for _, cause in marks]
+
+
+_MARKS = {field: _joined(marks) for field, marks in _BY_FIELD.items()}
+_OTHER_MARKS = _joined(_ANY)
+
+
 def check(field: str, text: str) -> None:
-    for mark, cause in _MARKS.get(field, _MARKS[""]):
-        if mark.fullmatch(text):
-            raise ValueError(f'{field}: "{text}" {cause}.')
+    marks, causes = _MARKS.get(field, _OTHER_MARKS)
+    if (found := marks.fullmatch(text)) and found.lastindex:
+        raise ValueError(f'{field}: "{text}" {causes[found.lastindex - 1]}.')
 
 
 class LongIds:

@@ -97,7 +97,7 @@ def _read(field: str, value: Any) -> Any:
             raise ValueError(f"{field}: must be true or false.")
         return truth
     if isinstance(value, str):
-        if shielded := _KEPT_AS_TEXT.fullmatch(value):
+        if value[0] == "=" and (shielded := _KEPT_AS_TEXT.fullmatch(value)):
             return shielded[1].strip()
         mangled.check(field, value)
     elif field in ("user_id", "phone") and isinstance(value, int | float):

@@ -27,3 +27,8 @@ def has_tls(target: Target) -> bool:
 def with_batch(action: str, target: Target) -> str:
     """On AWS, an SQS action covers its batch call. ministack asks for that by its own name."""
     return f"{action} {action}Batch" if _is_emulated(target) else action
+
+
+def send_resources(arns: list[str], target: Target) -> list[str]:
+    """ministack does not work out the resource of an email or a push, and checks both against `*`."""
+    return ["*"] if _is_emulated(target) else arns

@@ -8,8 +8,9 @@ from aws_cdk import Aws
 
 from bellpull import topology
 from bellpull.project import ProviderConfig, PushProvider, SmsProvider
+from bellpull.topology import BROADCAST_SET, DIRECT_SET
 from infra.data import DataStack
-from infra.emulation import with_batch
+from infra.emulation import send_resources, with_batch
 from infra.target import Target
 
 
@@ -90,21 +91,19 @@ def _provider(provider: ProviderConfig, target: Target) -> Iterator[Grant]:
 
     match provider:
         case ProviderConfig(type="ses"):
-            sets = (topology.DIRECT_SET, topology.BROADCAST_SET)
+            sets = (f"configuration-set/{target.name(name)}" for name in (DIRECT_SET, BROADCAST_SET))
             yield Grant(
                 "ses",
                 "SendEmail",
-                [
-                    arn("ses", "identity/*"),
-                    *(arn("ses", f"configuration-set/{target.name(s)}") for s in sets),
-                ],
+                send_resources([arn("ses", resource) for resource in ("identity/*", *sets)], target),
                 "In its sandbox SES checks the recipient's identity too. The condition pins the sender.",
                 {"StringEqualsIgnoreCaseIfExists": {"ses:FromAddress": target.project.email.address}},
             )
             yield Grant("ses", "GetAccount", ["*"], _NO_RESOURCE)
         case PushProvider(type="sns", platform_applications=applications):
             endpoints = [f"{each.replace(':app/', ':endpoint/')}/*" for each in applications]
-            yield Grant("sns", "Publish", [*applications, *endpoints], "Each device has its own endpoint.")
+            devices = send_resources([*applications, *endpoints], target)
+            yield Grant("sns", "Publish", devices, "Each device has its own endpoint.")
             actions = "CreatePlatformEndpoint GetEndpointAttributes SetEndpointAttributes"
             yield Grant("sns", actions, ["*"], _NO_RESOURCE)
         case PushProvider(type="pinpoint", application_id=application):

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 
+import boto3
 import urllib3
 
 from rehearsal.commands import UV, run
@@ -67,6 +68,16 @@ class Emulator:
             self._process.terminate()
             self._process.wait(120)
             self._process = None
+
+    def rewind_streams(self):
+        """A restart empties its streams but keeps each reader's place, so readers would skip new records."""
+        functions = boto3.client("lambda", "us-east-1", endpoint_url=self.url)
+        kept = ("EventSourceArn", "StartingPosition", "FilterCriteria", "FunctionResponseTypes", "BatchSize")
+        for mapping in functions.list_event_source_mappings()["EventSourceMappings"]:
+            if "/stream/" in mapping["EventSourceArn"]:
+                functions.delete_event_source_mapping(UUID=mapping["UUID"])
+                same = {name: mapping[name] for name in kept}
+                functions.create_event_source_mapping(FunctionName=mapping["FunctionArn"], **same)
 
     def mail(self):
         by_account = urllib3.request("GET", f"{self.url}/_ministack/ses/messages").json()["messages"]

@@ -72,6 +72,7 @@ class Deployment:
     def arrived(self, notification_id, seconds=90):
         def look():
             found = self.deliveries(notification_id)
+            assert not [each["last_error"] for each in found.values() if each["last_error"]]
             statuses = {channel: each["status"] for channel, each in found.items()}
             return statuses == {"email": "sent", "push": "sent", "inbox": "sent"} and found
 
@@ -173,6 +174,7 @@ def test_an_update_leaves_the_data_intact(deployment):
     deployment.deploy()
 
     assert stored() == before
+    deployment.emulator.rewind_streams()
     deployment.arrived(deployment.send())
     assert [mail["Subject"].startswith("Updated: ") for mail in deployment.emulator.mail()] == [
         False,

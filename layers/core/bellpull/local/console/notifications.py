@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from bellpull.domain.errors import Refused
+from bellpull.domain.terms import ACCEPTED
 from bellpull.local.console.visit import Json, Visit, segment
 
 PAGE = 20
@@ -36,6 +37,7 @@ def story(visit: Visit, notification_id: str) -> Json:
         "report": report,
         "paused": paused,
         "deliveries": deliveries,
+        "unsent": {each["channel"] for each in deliveries if each["status"] not in ACCEPTED} - given.keys(),
         **messages(visit, deliveries, given),
     }
 
@@ -47,7 +49,7 @@ def messages(visit: Visit, deliveries: list[Json], given: Json) -> Json:
     for delivery in deliveries:
         channel = delivery["channel"]
         if delivery["content"]:
-            shown[channel] = delivery["content"] | given.get(channel, {}) | {"status": delivery["status"]}
+            shown[channel] = delivery["content"] | given.get(channel, {})
         if channel == "inbox" and channel in shown:
             bell = bell_for(visit, delivery["user_id"])
     if "email" in shown:

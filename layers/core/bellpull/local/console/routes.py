@@ -9,16 +9,17 @@ from urllib.parse import parse_qsl
 
 from bellpull.api.pages.html import Site
 from bellpull.api.pages.reader import sender_name
-from bellpull.domain.errors import Refused
+from bellpull.domain.errors import ProjectError, Refused
 from bellpull.domain.explanations import explain, explain_step, readable_time
-from bellpull.domain.terms import STATUSES, UNFINISHED
+from bellpull.domain.terms import ACCEPTED, STATUSES, UNFINISHED
 from bellpull.local.console import compose, notifications, people, simulation
 from bellpull.local.console.emails import SANDBOX, Emails
 from bellpull.local.console.visit import Json, Visit, address
 from bellpull.local.gateway import Reply
 from bellpull.local.project_files import Saved, as_saved
 from bellpull.local.service import KEY, LocalService
-from bellpull.rendering.check import check_project
+from bellpull.paths import CONFIG_FILE
+from bellpull.rendering.check import check_project, setting_faults
 
 _HERE = Path(__file__).parent
 
@@ -66,6 +67,7 @@ class Console:
             explain_step=explain_step,
             sender_name=sender_name,
             tally=notifications.tally,
+            ACCEPTED=ACCEPTED,
             KEY=KEY,
             SAMPLE_AUDIENCE=people.SAMPLE_AUDIENCE,
             SANDBOX=SANDBOX,
@@ -133,8 +135,11 @@ class Console:
         service = self._service
         saved = as_saved(service.folder)
         if saved != self._checked[0]:
-            unread = (service.project_error or "").replace(f"{service.folder}/", "").splitlines()
-            found = check_project(service.wiring.project, service.folder)
+            error, folder = service.project_error or "", service.folder
+            if error.startswith(str(folder / CONFIG_FILE)):
+                unread, found = [], setting_faults(ProjectError(error), folder)
+            else:
+                unread, found = error.splitlines(), check_project(service.wiring.project, folder)
             lines = {f"{each.file}:{each.line}: {each.message}": each.severity for each in found}
             findings = dict.fromkeys(unread, "error") | lines
             self._checked = (saved, [(severity, line) for line, severity in findings.items()])

@@ -119,7 +119,10 @@
       const root = this.attachShadow({ mode: "open" });
       root.adoptedStyleSheets = [sheet];
       root.append(this.#bell, this.#panel, this.#announcer);
-      this.#panel.addEventListener("beforetoggle", () => this.#place());
+      this.#panel.addEventListener("beforetoggle", ({ newState }) => {
+        if (newState === "open") this.#place();
+        else if (this.#panel.matches(":focus-within")) this.#bell.focus({ preventScroll: true });
+      });
       this.#panel.addEventListener("toggle", () => {
         this.#show();
         if (!this.#isOpen) return;

@@ -8,6 +8,7 @@ let typing;
 
 /** Changes only what differs, so that focus, typed text, frames and the open bell stay as they are. */
 function morph(shown, fresh) {
+  if (shown.id === "refusal") return; // only the reply to a button has it
   if (shown.nodeName !== fresh.nodeName || shown.dataset?.key !== fresh.dataset?.key) return shown.replaceWith(fresh);
   if (shown.nodeType !== Node.ELEMENT_NODE) {
     if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;

@@ -48,7 +48,7 @@ class TeamsApp(BaseHTTPRequestHandler):
         policy = (
             f"default-src 'none'; script-src {api}; connect-src {api}; require-trusted-types-for 'script'"
         )
-        self.send_header("Content-Security-Policy", policy)
+        self.send_header("Content-Security-Policy", f"{policy}; img-src 'self'")  # for its favicon
         self.end_headers()
         self.wfile.write(self.server.html.encode())
 

@@ -74,6 +74,13 @@ def test_sample_audience_can_be_sent_to(bell, monkeypatch):
     assert "20 of 20 deliveries, to 10 people" in bell.get(story.partition("#")[0]).text
 
 
+def test_samples_go_out_though_the_clock_stands_still(bell):
+    bell.user("ada", phone="+12025550123")
+    for _ in range(5):
+        act(bell, "send", category="login_code", user="ada")
+    assert len(bell.outbox("sms")) == 5
+
+
 def test_refused_send_names_the_cause_and_keeps_what_was_typed(bell):
     reply = act(bell, "send", category="comment", data_for="comment", user="7", data='{"author": "Ada"}')
     shown = lxml.html.fromstring(reply.text)

@@ -64,6 +64,8 @@ def page(visit: Visit) -> Json:
 def send(visit: Visit) -> str:
     form = _form(visit, [])
     sent = visit.call("POST", "/v1/notifications", _request(visit, form))["notification_id"]
+    if form["audience"] == "person" and visit.service.clock.stopped:
+        visit.call("POST", "/_dev/settle")  # or a wait for the provider's rate would never end
     if len(address("/", **form)) > _LONGEST_ADDRESS:
         return address("/console/notification", id=sent)
     return address("/", sent=sent, **form) + "#result"

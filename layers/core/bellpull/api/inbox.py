@@ -4,17 +4,25 @@ from typing import Any
 
 from bellpull.api.exchange import Request
 from bellpull.api.routing import Routes
+from bellpull.pipeline.people import check_standing
 from bellpull.schemas.queries import InboxQuery
+from bellpull.store.inbox import BADGE_STOPS_AT
+from bellpull.store.table import fetch
 
 routes = Routes()
 
 
-@routes("GET /v1/users/{user_id}/inbox/unread", "read", "users", own=True, reply="Badge")
+@routes("GET /v1/users/{user_id}/inbox/unread", "read", "users", own=True, checks_erasure=True, reply="Badge")
 def get_badge(request: Request, user_id: str) -> dict[str, Any]:
     """The unread badge"""
-    from bellpull.pipeline import inbox
-
-    return inbox.badge(request.services, user_id)
+    store, stamp = request.services.store, request.caller.stamp
+    # Apps poll this, so a token's user is read in the same call as the watermark.
+    people, watermarks = store.people.wanted([user_id] if stamp else []), store.inbox.watermarks([user_id])
+    fetch(watermarks, people)
+    for person in people.found.values():
+        check_standing(person, stamp)
+    count = store.inbox.count_unread(user_id, watermarks.found.get(user_id, 0))
+    return {"count": count, "label": str(count) if count < BADGE_STOPS_AT else f"{BADGE_STOPS_AT - 1}+"}
 
 
 @routes("GET /v1/users/{user_id}/inbox", "read", "users", own=True, query=InboxQuery, reply="InboxPage")

@@ -36,6 +36,7 @@ class Route:
     run: Callable[..., Any]
     scopes: tuple[Scope, ...]  # any one will do; with none, the route needs no key
     own: bool = False  # a user token may call it for its own user
+    checks_erasure: bool = False  # `run` checks a user token's standing itself, to save a call
     body: type[BaseModel] | None = None
     query: type[BaseModel] | None = None
     status: int = 200
@@ -77,7 +78,8 @@ class Route:
         if self.own and caller.user_id is not None and named.get("user_id", caller.user_id) == caller.user_id:
             from bellpull.pipeline.people import check_standing
 
-            check_standing(request.services.store.people.get(caller.user_id), caller.stamp)
+            if not self.checks_erasure:
+                check_standing(request.services.store.people.get(caller.user_id), caller.stamp)
         else:
             access.require(caller, *self.scopes)
 

@@ -5,7 +5,6 @@ from typing import Any
 from bellpull.api.access import forbidden_to_token
 from bellpull.api.exchange import Request
 from bellpull.api.routing import Routes
-from bellpull.domain.errors import Refused
 from bellpull.schemas.fields import invalid
 from bellpull.schemas.queries import Paging
 from bellpull.schemas.sending import Cancel, Opened, Resume, Widen
@@ -21,15 +20,26 @@ def get_notification(request: Request, notification_id: str) -> dict[str, Any]:
     return report.notification_report(request.services, notification_id)
 
 
-@routes("POST /v1/notifications/{notification_id}/cancel", "send", "broadcast", body=Cancel, reply="Steered")
+@routes(
+    "POST /v1/notifications/{notification_id}/cancel",
+    "send",
+    "broadcast",
+    body=Cancel,
+    reply="NotificationReport",
+)
 def cancel(request: Request, notification_id: str, body: Cancel) -> dict[str, Any]:
     """Stop all of a notification that has not reached a provider"""
     from bellpull.pipeline import control
 
-    return control.cancel(request.services, notification_id, body.retract)
+    report = control.cancel(request.services, notification_id, body.retract)
+    if {"read", "admin"}.isdisjoint(request.caller.scopes):
+        report.pop("deliveries", None)  # they hold addresses and text
+    return report
 
 
-@routes("POST /v1/notifications/{notification_id}/rollout", "broadcast", body=Widen, reply="Steered")
+@routes(
+    "POST /v1/notifications/{notification_id}/rollout", "broadcast", body=Widen, reply="NotificationReport"
+)
 def widen(request: Request, notification_id: str, body: Widen) -> dict[str, Any]:
     """Widen a staged broadcast"""
     from bellpull.pipeline import control
@@ -55,13 +65,7 @@ def opened(request: Request, notification_id: str, body: Opened) -> dict[str, An
         raise invalid("user_id", "is required")
     if own not in (None, user_id):
         raise forbidden_to_token()
-    try:
-        return track.opened(request.services, notification_id, user_id, body.channel)
-    except Refused as refusal:
-        if own is None or refusal.status != 404:
-            raise
-        # Ids come from idempotency keys, which can be guessed, so a user must not learn which exist.
-        raise Refused("unknown_delivery", "This user has no such delivery.", 404) from None
+    return track.opened(request.services, notification_id, user_id, body.channel)
 
 
 @routes("GET /v1/broadcasts", "read", "broadcast", query=Paging, reply="BroadcastPage")
@@ -80,7 +84,7 @@ def list_categories(request: Request) -> dict[str, Any]:
     return report.categories(request.services)
 
 
-@routes("POST /v1/categories/{category}/pause", "admin", reply="CategoryState")
+@routes("POST /v1/categories/{category}/pause", "admin", reply="Category")
 def pause(request: Request, category: str) -> dict[str, Any]:
     """Hold everything of a category"""
     from bellpull.pipeline import control
@@ -88,7 +92,7 @@ def pause(request: Request, category: str) -> dict[str, Any]:
     return control.pause(request.services, category)
 
 
-@routes("POST /v1/categories/{category}/resume", "admin", body=Resume, reply="CategoryState")
+@routes("POST /v1/categories/{category}/resume", "admin", body=Resume, reply="Category")
 def resume(request: Request, category: str, body: Resume) -> dict[str, Any]:
     """Send what a pause held, or discard it"""
     from bellpull.pipeline import control

@@ -18,7 +18,7 @@ _BLOCKS: dict[str | None, Block] = {block: block for block in get_args(Block)}
 def _shown(address: str, listing: Listing) -> dict[str, Any]:
     entries = [
         {"reason": (block == "blocked" and listing.note) or block, "kind": block, "since": rfc3339(at)}
-        for block, at in reversed(sorted(listing.blocks.items(), key=lambda entry: entry[1]))
+        for block, at in sorted(listing.blocks.items(), key=lambda entry: -entry[1])
     ]
     return {"address": address, **entries[0], "entries": entries}
 

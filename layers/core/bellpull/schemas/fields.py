@@ -1,6 +1,5 @@
 """The kinds of value that requests are made of, their limits, and how a fault in one is worded."""
 
-import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -138,9 +137,8 @@ def _check_values(value: object, depth: int) -> None:
             raise ValueError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
         for each in (*value, *value.values()) if isinstance(value, dict) else value:
             _check_values(each, depth + 1)
-    elif isinstance(value, int | float):
-        if abs(value) >= _TOO_GREAT or math.isnan(value):
-            raise ValueError(f"holds a number past the limit of {MAX_DIGITS} digits. Send it as a string")
+    elif isinstance(value, int | float) and not abs(value) < _TOO_GREAT:
+        raise ValueError(f"holds a number past the limit of {MAX_DIGITS} digits. Send it as a string")
 
 
 def check_object(value: dict[str, Any], most_bytes: int) -> dict[str, Any]:

@@ -113,8 +113,9 @@ class Inbox:
             **request,
         )
 
-    def count_unread(self, user_id: str) -> int:
-        reply = self._query_unread(user_id, self.watermark(user_id), Select="COUNT", Limit=BADGE_STOPS_AT)
+    def count_unread(self, user_id: str, watermark: int | None = None) -> int:
+        watermark = self.watermark(user_id) if watermark is None else watermark
+        reply = self._query_unread(user_id, watermark, Select="COUNT", Limit=BADGE_STOPS_AT)
         return int(reply["Count"])
 
     def page(self, user_id: str, limit: int, before: str | None = None) -> tuple[list[InboxItem], bool]:

@@ -29,7 +29,7 @@ def test_replies_with_real_content_have_the_documented_shapes(bell):
     names["notification_id"] = bell.send(**order, user_id=1)
     bell.settle()
     for route in api_routes():
-        if route.method == "GET":
+        if route.method == "GET" and route.reply:
             query = "?email=a@example.com" if route.path == "/v1/users" else ""
             getattr(replies, route.reply).model_validate(bell.get(route.path.format(**names) + query).json)
     replies.Preview.model_validate(bell.post("/v1/notifications/preview", order | {"user_id": 1}).json)
@@ -49,7 +49,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(bell):
     for operation in schema.exclude(path="/v1/webhooks/sns").get_all_operations():
 
         @settings(
-            max_examples=5,
+            max_examples=20,
             derandomize=True,
             database=None,
             deadline=None,

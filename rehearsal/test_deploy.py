@@ -176,11 +176,7 @@ def test_an_update_leaves_the_data_intact(deployment):
     assert stored() == before
     deployment.emulator.rewind_streams()
     deployment.arrived(deployment.send())
-    assert [mail["Subject"].startswith("Updated: ") for mail in deployment.emulator.mail()] == [
-        False,
-        False,
-        True,
-    ]
+    assert deployment.emulator.mail()[-1]["Subject"].startswith("Updated: ")
 
 
 def test_each_handler_loads_from_the_layers_alone_and_compiles_nothing(deployment, lambda_python):

@@ -24,7 +24,7 @@ _MOST_BYTES = 250_000
 
 @cache
 def _job() -> TypeAdapter[Job]:
-    return TypeAdapter(Annotated[Job, Field(discriminator="job")])  # type: ignore[arg-type]
+    return TypeAdapter(Annotated[Job, Field(discriminator="job")])
 
 
 def write_job(job: Job) -> str:

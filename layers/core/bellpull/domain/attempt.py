@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 
 from bellpull.domain.backoff import wait_for_receipt
-from bellpull.domain.delivery import Delivery
+from bellpull.domain.delivery import LONGEST_ERROR, Delivery
 from bellpull.domain.sending import Reply
 from bellpull.domain.terms import Kind
-
-_LONGEST_ERROR = 200
 
 
 def begin(
@@ -40,14 +38,14 @@ def doubt(delivery: Delivery, kind: Kind, confirms: bool, now: float) -> None:
 def end(
     delivery: Delivery, replies: Mapping[str, Reply], kind: Kind, now: float, *, confirms: bool, counts: bool
 ) -> None:
-    """`replies` are by target. A call made during an outage does not count as an attempt unless it ends it."""
+    """`replies` are by target. During an outage, a call that fails does not count as an attempt."""
     outcomes = {reply.outcome for reply in replies.values()}
     for target in delivery.targets:
         reply = replies.get(target.to)
         if reply is None or reply.outcome == "throttled":
             continue
         if reply.error:
-            target.error = reply.error[:_LONGEST_ERROR]
+            target.error = reply.error[:LONGEST_ERROR]
         if reply.outcome == "sent":
             target.outcome, target.provider_id = "sent", reply.provider_id
         elif reply.outcome == "dead_target":

@@ -22,5 +22,5 @@ def wait_for_receipt(doubts: int) -> float:
 
 
 def wait_in_doubt(doubts: int) -> float:
-    """Where no receipt can come, the first resend is at once and later ones ever rarer, for the same reason."""
+    """Where no receipt can come. The first resend is at once; these follow, ever more rarely."""
     return min(4.0 ** min(doubts, 20), _LONGEST_DOUBT)

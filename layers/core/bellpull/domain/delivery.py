@@ -8,6 +8,7 @@ from bellpull.domain.receipts import ReceiptKind
 from bellpull.domain.terms import UNFINISHED, Channel, Status
 
 DEAD_LETTERED = "dead_lettered"
+LONGEST_ERROR = 200
 _HISTORY_HEAD, _HISTORY_TAIL = 4, 6  # a long outage must not grow the row past one write unit
 
 # Receipts are facts kept side by side, so the order in which they arrive cannot matter. Weakest first.
@@ -143,7 +144,7 @@ class Delivery:
         self.targets = finished + [known.get(address) or Target(address) for address in addresses]
 
     def timeline(self) -> list[tuple[Status, float]]:
-        """Each status with its time, receipts included. Providers' clocks are not ours, so times never fall."""
+        """Each status with its time, receipts included. Times never fall, whatever providers' clocks say."""
         steps = list(self.history)
         if self.receipts and all(status != "sent" for status, _ in steps):
             steps.append(("sent", min(fact.at for fact in self.receipts.values())))

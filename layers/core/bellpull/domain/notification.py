@@ -90,6 +90,15 @@ class Notification:
             return max(self.accepted_at, wall.timestamp() - _EASTERNMOST_OFFSET)
         return max(self.accepted_at, self.send_at or 0)
 
+    def fallbacks_after(self, channel: Channel) -> tuple[Channel, ...]:
+        """The channels that wait on this one."""
+        steps = tuple(each for each, _ in self.fallback)
+        return steps[steps.index(channel) + 1 :] if channel in steps else steps
+
+    def waits(self, now: float) -> bool:
+        """Whether it is scheduled, and its time has come nowhere yet."""
+        return self.earliest > max(now, self.accepted_at)
+
     def scheduled_for(self, time_zone: str) -> float | None:
         """None where no time was set, or it was already past when the request came."""
         wanted = self.send_at

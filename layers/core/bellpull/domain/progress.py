@@ -18,6 +18,7 @@ class PageOfUsers:
 class Cursor:
     number: int = -1  # its last page
     granted: int = 0  # how many of that page fitted under the ceiling
+    started: bool = False  # that page's jobs are on the queue
     done: bool = False
 
 
@@ -34,7 +35,7 @@ class Progress:
         cursor = self.cursors.setdefault(page.cursor, Cursor())
         if cursor.number >= page.number:
             return
-        cursor.number = page.number
+        cursor.number, cursor.started = page.number, False
         cursor.granted = min(len(found.users), ceiling - self.recipients)
         self.recipients += cursor.granted
         cut = cursor.granted < len(found.users)
@@ -43,6 +44,10 @@ class Progress:
         cursor.done = all(each.cursor != page.cursor for each in following)
         for each in following:
             self.cursors.setdefault(each.cursor, Cursor())
+
+    def note_started(self, page: Page) -> None:
+        cursor = self.cursors[page.cursor]
+        cursor.started |= cursor.number == page.number
 
     def has_paged(self, rollouts: int) -> bool:
         started = all(str(rollout) in self.cursors for rollout in range(rollouts))

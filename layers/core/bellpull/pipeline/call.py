@@ -9,6 +9,7 @@ from bellpull.domain.case import SUPERSEDED, Case
 from bellpull.domain.delivery import Delivery
 from bellpull.domain.errors import Busy
 from bellpull.domain.person import Person
+from bellpull.domain.receipts import Block
 from bellpull.domain.sending import Outgoing, Reply
 from bellpull.pipeline.compose import Composer, Draft, banner_id
 from bellpull.pipeline.ledger import Change, Ledger, new_lease
@@ -168,12 +169,12 @@ def _learn(services: Services, errand: Errand) -> None:
         services.store.people.change(case.person.id, edit)
     elif case.delivery.channel == "sms":
         for number, reply in errand.replies.items():
-            block = "opted_out" if reply.outcome == "opted_out" else "invalid_number"
+            block: Block = "opted_out" if reply.outcome == "opted_out" else "invalid_number"
             services.store.suppressions.block(number, block, services.clock.now())
 
 
 def _account(services: Services, pacer: Pacer, errands: list[Errand], now: float) -> None:
-    references = {}
+    references: dict[str, str] = {}
     for errand in errands:
         delivery = errand.case.delivery
         if errand.draft and delivery.state == "sent" and errand.replies:

@@ -69,6 +69,8 @@ def load_cases(
     cases: dict[str, Case] = {}
     for delivery in deliveries:
         if notification := known.get(delivery.notification_id):
+            if notification.fallback:
+                delivery.fallbacks = notification.fallbacks_after(delivery.channel)
             person = people.get(delivery.user_id) or nobody(delivery.user_id)
             cases[delivery.id] = Case(
                 notification,

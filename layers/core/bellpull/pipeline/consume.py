@@ -39,8 +39,7 @@ def consume(
             given_up(message)
         except Exception as error:
             services.telemetry.caught("could not record a dead letter", error, message_id=message.id)
-        services.queues.send(message.queue.dead_letters, [Letter(message.body, message.group)])
-        services.telemetry.log.error("dead letter", queue=message.queue.name, message_id=message.id)
+        dead_letter(services, message)
 
     def run(batch: Sequence[Received]) -> None:
         if services.clock.now() > deadline:
@@ -89,6 +88,11 @@ def consume(
     except (BotoCoreError, ClientError) as error:
         services.telemetry.caught("could not set a wait", error)  # they come again all the same, later
     return {"batchItemFailures": [{"itemIdentifier": message.id} for message, _ in again]}
+
+
+def dead_letter(services: Services, message: Received) -> None:
+    services.queues.send(message.queue.dead_letters, [Letter(message.body, message.group)])
+    services.telemetry.log.error("dead letter", queue=message.queue.name, message_id=message.id)
 
 
 def _is_unreadable_or(alone: Callable[[Received], bool], message: Received) -> bool:

@@ -50,10 +50,10 @@ def widen(services: Services, notification_id: str, percent: float) -> Json:
         why = "was cancelled" if found.cancelled else "has expired, and its secret values are gone"
         raise Refused("cannot_widen", f"This broadcast {why}. Send a new one.", 409)
     if percent < found.rollouts[-1].percent:
-        detail = f"percent: the rollout is at {found.rollouts[-1].percent:g} and can only widen. Cancel to stop it."
+        detail = f"percent: the rollout is at {found.rollouts[-1].percent:g} and can only widen."
         raise Refused("rollout_narrowed", detail)
     if percent > found.rollouts[-1].percent:
-        with _then(services, Page(found.id, len(found.rollouts)), found.earliest):
+        with _then(services, Page(found.id, len(found.rollouts)), found.earliest if found.waits(now) else 0):
             services.store.notifications.change(found.id, edit)
     return notification_report(services, notification_id)
 
@@ -87,7 +87,7 @@ def _known(services: Services, category: str) -> str:
 
 @contextmanager
 def _then(services: Services, job: Job, not_before: float = 0) -> Iterator[None]:
-    """Runs `job` after a write, even if this function dies between the two. Without the write it does nothing."""
+    """Runs `job` after a write, even if we die between the two. Without the write, the job does nothing."""
     now = services.clock.now()
     hold(services, [(job, max(now + _REQUEST_IS_OVER, not_before))])
     yield

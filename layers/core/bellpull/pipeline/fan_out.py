@@ -35,12 +35,13 @@ def turn_page(services: Services, page: Page) -> None:
         notification.id, lambda progress: progress.grant(page, found, notification.max_recipients)
     )
     cursor = progress.cursors[page.cursor]
-    if cursor.number != page.number:
-        return  # the next page has run, so this one's jobs were started
+    if cursor.number != page.number or cursor.started:
+        return  # or else one repeated page would double every page after it
     if cursor.granted:
         start(services, Chunk(notification.id, page.cursor, page.number, cursor.granted))
-    if cursor.granted == len(found.users):
+    if found.following and cursor.granted == len(found.users):
         start(services, *found.following)
+        broadcasts.change_progress(notification.id, lambda progress: progress.note_started(page))
 
 
 def _read_page(services: Services, notification: Notification, page: Page) -> PageOfUsers:

@@ -16,6 +16,7 @@ _BLOCK = 0.1  # seconds of slots that one lease may take
 # How far ahead each priority may book. Little is ever booked, so an urgent message that pushes in overshoots
 # the rate by little; and as normal books further than low, it wins a contested provider.
 _HORIZON: dict[Priority, float] = {"high": 5, "normal": 0.8, "low": 0.4}
+_NOT_WORTH_A_SLEEP = 0.01
 _QUOTA_SHARE: dict[Priority, float] = {"normal": 0.95, "low": 0.8}
 _QUOTA_KEPT_FOR = 60
 _TRIPS_AT = 8  # failures in a row; at one call in eight failing, once in 16 million calls
@@ -43,7 +44,7 @@ class Pacer:
         return max(self._pace.failed_at + _OPEN_FOR - now, 0) if self.in_outage else 0
 
     def barred_for(self, priority: Priority, now: float) -> float:
-        """How long the provider's own word, or the share of its quota that is kept for others, bars a call."""
+        """How long the provider's own word, or the quota that is kept for others, bars a call."""
         if self._pace.held_until > now:
             return self._pace.held_until - now
         if priority in _QUOTA_SHARE:
@@ -60,7 +61,7 @@ class Pacer:
         return 0
 
     def wait_for_slots(self, cost: int, priority: Priority, deadline: float) -> float | None:
-        """Sleeps until `cost` slots are ours. If that cannot be by the deadline, says how long it would be."""
+        """Sleeps until `cost` slots are ours, or says how long that would be if it passes the deadline."""
         clock, horizon, urgent = self._services.clock, _HORIZON[priority], priority == "high"
         while True:
             now = clock.now()
@@ -68,7 +69,7 @@ class Pacer:
                 self._key, self._pace, now, cost / self._rate, urgent=urgent, horizon=horizon
             )
             if start is not None:
-                if start - now > 0.001:
+                if start - now > _NOT_WORTH_A_SLEEP:
                     clock.sleep(start - now)
                 return None
             booked_until = self._pace.next_urgent if urgent else self._pace.next_slot

@@ -87,7 +87,7 @@ def _direct_status(notification: Notification, rows: list[Delivery], now: float)
     if not any(row.is_unfinished or (row.status == "digested" and not row.digest) for row in rows):
         return "done"
     if all(row.state is None for row in rows):
-        return "scheduled" if notification.earliest > max(now, notification.accepted_at) else "queued"
+        return "scheduled" if notification.waits(now) else "queued"
     return (
         "scheduled" if all(row.state is None or row.reason == "scheduled" for row in rows) else "in_progress"
     )
@@ -117,7 +117,7 @@ def broadcast_standing(
     if notification.cancelled:
         status = "cancelled"
     elif not progress.cursors:
-        status = "scheduled" if notification.earliest > max(now, notification.accepted_at) else "queued"
+        status = "scheduled" if notification.waits(now) else "queued"
     elif progress.halted:
         status = "halted"
     elif progress.has_paged(len(notification.rollouts)) and UNFINISHED.isdisjoint(counts):

@@ -30,7 +30,8 @@ def route_accepted(services: Services, notifications: Sequence[Notification]) ->
     broadcasts = [each for each in notifications if each.is_broadcast]
     direct = [each for each in notifications if not each.is_broadcast]
     services.store.broadcasts.enlist(broadcasts)
-    jobs: list[tuple[Job, float]] = [(Page(each.id), each.earliest) for each in broadcasts]
+    now = services.clock.now()
+    jobs: list[tuple[Job, float]] = [(Page(b.id), b.earliest if b.waits(now) else now) for b in broadcasts]
     jobs += [(Forget(each.id), each.earliest + MINUTE) for each in notifications if each.secret]
     hold(services, jobs)
 
@@ -110,10 +111,7 @@ def _decide_and_record(services: Services, ledger: Ledger, composer: Composer, c
             )
             if not delivery.awaits_decision(now) or held_so:
                 return False
-            channels = case.notification.every_channel
-            later = channels[max(channels.index(delivery.channel) + 1, len(case.notification.channels)) :]
-            delivery.fallbacks = later
-            if later and isinstance(written := delivered.get(delivery.id), int):
+            if delivery.fallbacks and isinstance(written := delivered.get(delivery.id), int):
                 delivery.inbox_written = written
             if delivery.id in texts:
                 services.store.texts.attach(delivery, texts[delivery.id])

@@ -225,6 +225,8 @@ class _Shift:
             delivery = errand.case.delivery
             outcomes = {reply.outcome for reply in errand.replies.values()}
             throttled += "throttled" in outcomes
+            if outcomes & {"dead_target", "opted_out"} and not delivery.parcel:
+                self._read_at = 0  # the person's next message must know
             if errand.blocked:
                 self._come_again(errand, 1)
             elif "unknown" in outcomes and delivery.status == "retrying" and delivery.doubts > 1:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from bellpull import topology
-from bellpull.domain.delivery import Delivery, Fact, delivery_id
+from bellpull.domain.delivery import LONGEST_ERROR, Delivery, Fact, delivery_id
 from bellpull.domain.errors import Refused
 from bellpull.domain.ids import NOTIFICATION_ID, device_id
 from bellpull.domain.person import Person
@@ -15,15 +15,18 @@ from bellpull.pipeline.onward import wake_fallbacks
 from bellpull.pipeline.services import Services
 from bellpull.store.deliveries import is_delivery_id
 
-_LONGEST_DETAIL = 200
+_METRICS = {"bounced": topology.BOUNCED, "complained": topology.COMPLAINED}
 _RECENT_ROWS = 200  # where a push that SNS reports on is looked for
 
 
 def track(services: Services, news: Sequence[News]) -> None:
     for each in news:
-        if isinstance(each, AddressNews) and services.store.suppressions.hear(each) and not each.lifted:
-            if metric := {"bounced": topology.BOUNCED, "complained": topology.COMPLAINED}.get(each.block):
-                services.telemetry.add(metric)
+        if (
+            isinstance(each, AddressNews)
+            and services.store.suppressions.hear(each)
+            and each.block in _METRICS
+        ):
+            services.telemetry.add(_METRICS[each.block])
     rows = _apply_receipts(services, [each for each in news if isinstance(each, Receipt)])
     rows += [row for each in news if isinstance(each, PushNews) and (row := _apply_push_news(services, each))]
     recount(services, rows)
@@ -49,7 +52,7 @@ def _apply_receipts(services: Services, receipts: list[Receipt]) -> list[Deliver
 
     def add(pair: tuple[str, Receipt]) -> Delivery | None:
         key, receipt = pair
-        detail = receipt.detail[:_LONGEST_DETAIL] if receipt.detail and "failed" in receipt.kind else None
+        detail = receipt.detail[:LONGEST_ERROR] if receipt.detail and "failed" in receipt.kind else None
         return _add(
             services, key, receipt.kind, Fact(receipt.at, receipt.reason, detail, receipt.provider_id)
         )
@@ -87,7 +90,7 @@ def _apply_push_news(services: Services, news: PushNews) -> Delivery | None:
         target.outcome = "delivered" if news.delivered else "failed"
         if not news.delivered:
             target.reason = "unregistered" if news.dead else "undeliverable"
-            target.error = news.detail and news.detail[:_LONGEST_DETAIL]
+            target.error = news.detail and news.detail[:LONGEST_ERROR]
         return True
 
     if news.dead:

@@ -1,13 +1,12 @@
 """Notifications. A put here is the record, the duplicate check and, through the stream, the outbox."""
 
-import base64
 from collections.abc import Callable, Iterable
 
 from bellpull.domain.errors import Refused
 from bellpull.domain.notification import Notification
 from bellpull.domain.spans import KEPT_FOR, LONGEST_DIGEST
 from bellpull.store.documents import Documents
-from bellpull.store.table import Item, Table, Wanted, text
+from bellpull.store.table import Item, Table, Wanted, from_stream, text
 
 _LARGEST = 380_000  # DynamoDB's items end at 400 KB
 
@@ -47,9 +46,7 @@ class Notifications:
             return None
 
     def from_stream(self, image: Item) -> Notification:
-        if "B" in image["doc"]:
-            image = {**image, "doc": {"B": base64.b64decode(image["doc"]["B"])}}
-        return self._documents.codec.read(image)
+        return self._documents.codec.read(from_stream(image))
 
 
 class _Absent(Exception):

@@ -1,5 +1,6 @@
 """Every DynamoDB call. Items are in DynamoDB's own form, with few attributes, as botocore pays for each."""
 
+import base64
 import random
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -50,6 +51,13 @@ def new_item(key: Key, until: float | None = None, **attributes: dict[str, Any])
     if until is not None:
         item["ttl"] = number(int(until))
     return item
+
+
+def from_stream(image: Item) -> Item:
+    """A stream record is JSON, so its binary attributes are in base64."""
+    return {
+        name: {"B": base64.b64decode(value["B"])} if "B" in value else value for name, value in image.items()
+    }
 
 
 def revision_of(item: Item | None) -> int:

@@ -64,7 +64,7 @@ class SimulatedSes:
         return len(sent_at)
 
     def _report(self, request: dict[str, Any], to: str, tags: dict[str, str], id_: str, region: str) -> None:
-        at = timestamp(self._ledger.clock.now())
+        at = timestamp(self._topics.now())
         configuration_set = request["ConfigurationSetName"]
         mail = {
             "timestamp": at,

@@ -26,6 +26,13 @@ class Topics:
         self._clock = clock
         self._settings = settings
         self._publish = publish
+        self._last = 0.0
+
+    def now(self) -> float:
+        """A millisecond on from the last, since a set clock stands still and STOP must precede START."""
+        now = self._clock.now()
+        self._last = self._last + 0.001 if now <= self._last < now + 0.5 else now
+        return self._last
 
     def publish(self, topic: str, message: dict[str, Any], region: str | None = None) -> None:
         region = region or self._settings.region
@@ -34,7 +41,7 @@ class Topics:
             "MessageId": str(uuid.uuid4()),
             "TopicArn": topic_arn(self._settings, topic, region),
             "Message": json.dumps(message),
-            "Timestamp": timestamp(self._clock.now()),
+            "Timestamp": timestamp(self.now()),
             "SignatureVersion": "2",
             "SigningCertURL": origin(region) + CERTIFICATE_PATH,
         }

@@ -51,7 +51,9 @@ def bundle(project: Path, out: Path, architecture: str) -> Code:
     )
     shutil.copytree(paths.FUNCTIONS, code.functions / "functions", ignore=clutter)
     shipped = code.functions / PROJECT_DIR
-    shutil.copytree(project / paths.TEMPLATES_FOLDER, shipped / paths.TEMPLATES_FOLDER, ignore=clutter)
+    shipped.mkdir()
+    if (templates := project / paths.TEMPLATES_FOLDER).is_dir():
+        shutil.copytree(templates, shipped / templates.name, ignore=clutter)
     shutil.copyfile(project / paths.CONFIG_FILE, shipped / paths.CONFIG_FILE)
     _compile(python, code.core, "/opt")
     _compile(python, code.functions, "/var/task")

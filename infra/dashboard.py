@@ -11,9 +11,11 @@ from infra.metrics import PERIOD, Metrics
 from infra.target import Target
 
 
-def _graph(title: str, lines: Iterable[cloudwatch.IMetric]) -> cloudwatch.GraphWidget:
+def _graph(title: str, metrics: Iterable[cloudwatch.IMetric]) -> cloudwatch.GraphWidget | None:
+    if not (lines := list(metrics)):
+        return None  # CloudWatch refuses an empty graph, which a project with only an inbox would have
     axis = cloudwatch.YAxisProps(min=0, show_units=False)
-    return cloudwatch.GraphWidget(title=title, left=list(lines), left_y_axis=axis, width=8, period=PERIOD)
+    return cloudwatch.GraphWidget(title=title, left=lines, left_y_axis=axis, width=8, period=PERIOD)
 
 
 def add_dashboard(stack: Stack, target: Target, metrics: Metrics, alarms: list[cloudwatch.IAlarm]) -> None:
@@ -53,6 +55,8 @@ def add_dashboard(stack: Stack, target: Target, metrics: Metrics, alarms: list[c
     )
     # Dashboards belong to no region, and one stage may be deployed to several.
     name = target.name(target.region)
-    cloudwatch.Dashboard(stack, "Board", dashboard_name=name, widgets=[[status], graphs])
+    cloudwatch.Dashboard(
+        stack, "Board", dashboard_name=name, widgets=[[status], [each for each in graphs if each]]
+    )
     console = f"https://console.aws.amazon.com/cloudwatch/home?region={target.region}"
     CfnOutput(stack, "Dashboard", value=f"{console}#dashboards/dashboard/{name}")

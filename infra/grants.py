@@ -58,7 +58,7 @@ def _tables(function: topology.Function, target: Target) -> Iterator[Grant]:
     for table, actions in function.tables.items():
         arn = target.arn("dynamodb", f"table/{target.name(table.name)}")
         yield Grant("dynamodb", actions, [arn])
-        if table.local_index and "Query" in actions.split():
+        if table in function.indexes:
             yield Grant("dynamodb", "Query", [f"{arn}/index/{table.local_index}"])
 
 
@@ -104,7 +104,7 @@ def _provider(provider: ProviderConfig, target: Target) -> Iterator[Grant]:
             endpoints = [f"{each.replace(':app/', ':endpoint/')}/*" for each in applications]
             devices = send_resources([*applications, *endpoints], target)
             yield Grant("sns", "Publish", devices, "Each device has its own endpoint.")
-            actions = "CreatePlatformEndpoint GetEndpointAttributes SetEndpointAttributes"
+            actions = "CreatePlatformEndpoint SetEndpointAttributes"
             yield Grant("sns", actions, ["*"], _NO_RESOURCE)
         case PushProvider(type="pinpoint", application_id=application):
             yield Grant(

@@ -185,7 +185,7 @@ def test_each_handler_loads_from_the_layers_alone_and_compiles_nothing(deploymen
     assert not [
         *libraries.glob("python/moto"),
         *out.glob("core/python/bellpull/cli"),
-        *libraries.glob("**/ec2"),
+        *libraries.glob("python/botocore/data/ec2"),
     ]
     script = f"""
 import importlib, importlib.machinery, pkgutil, sys

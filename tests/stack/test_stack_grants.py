@@ -10,6 +10,7 @@ from tests.recording import recorded
 PREFIX = "bellpull-local-"
 SERVICES = {"sesv2": "ses", "pinpoint": "mobiletargeting", "pinpoint-sms-voice-v2": "sms-voice"}
 BATCHES = {"SendMessageBatch", "DeleteMessageBatch", "ChangeMessageVisibilityBatch"}
+STAGES = {"send": "send-.*", "route": "router|fan-out|due", "track": "webhook|receipts"}
 
 
 def arn(service, resource):
@@ -82,22 +83,29 @@ def covers(grant, use):
 
 
 def test_every_call_that_a_function_makes_is_granted_to_it(granted, used):
-    assert sorted(use for use in used if not any(covers(grant, use) for grant in granted)) == []
+    denied = {" ".join(use) for use in used if not any(covers(grant, use) for grant in granted)}
+    assert not denied, "\n".join(sorted(denied))
+
+
+def kind(grant):
+    """Functions that run the same stage count as one, as do all lanes, and all dead-letter queues."""
+    function, action, resource = grant
+    if action.startswith(("dynamodb", "sqs", "secretsmanager", "sns:GetEndpoint")):
+        function = next((stage for stage, names in STAGES.items() if re.fullmatch(names, function)), function)
+    resource = resource.partition(":123456789012:")[2].replace(PREFIX, "") or resource
+    for pattern, name in (
+        (".*-dead.*", "dead letters"),
+        (r".*\.fifo", "a lane"),
+        ("(app|endpoint)/.*", "a device"),
+    ):
+        resource = name if re.fullmatch(pattern, resource) else resource
+    return f"{function} {action} {resource}"
 
 
 def test_every_grant_is_used(granted, used):
-    def kind(grant):
-        """The senders share their code, as do all lanes, and all dead-letter queues."""
-        function, action, resource = grant
-        if action.startswith(("dynamodb", "sqs")):
-            function = re.sub("send-.*", "send", function)
-        resource = re.sub(rf"{PREFIX}.*-dead.*", "a dead-letter queue", resource)
-        resource = re.sub(rf"{PREFIX}.*\.fifo", "a lane", resource)
-        # SNS may check a push against the application or the endpoint.
-        return function, action, re.sub(":(app|endpoint)/.*", ":a device", resource)
-
     exercised = {kind(grant) for grant in granted if any(covers(grant, use) for use in used)}
-    assert sorted({kind(grant) for grant, by_lambda in granted.items() if not by_lambda} - exercised) == []
+    unused = {kind(grant) for grant, by_lambda in granted.items() if not by_lambda} - exercised
+    assert not unused, "\n".join(sorted(unused))
 
 
 def test_no_action_has_a_wildcard(granted):

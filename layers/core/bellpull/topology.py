@@ -142,6 +142,7 @@ class Function:
     measures: tuple[Queue, ...] = ()  # reads their depth
     secrets: tuple[str, ...] = ()
     provider_channel: Channel | None = None  # may call that channel's providers
+    indexes: tuple[Table, ...] = ()  # queries their local index
     reads_push_endpoints: bool = False
     memory: int = 512
     timeout: int = WORKER_TIMEOUT
@@ -187,17 +188,20 @@ def _accepted(reader: str) -> StreamTrigger:
     return StreamTrigger(reader, NOTIFICATIONS, pattern)
 
 
-_READ = "GetItem BatchGetItem"
-_CHANGE = f"{_READ} PutItem"
+_CHANGE = "GetItem BatchGetItem PutItem"
 _ROUTING = {
     NOTIFICATIONS: _CHANGE,
     PEOPLE: "BatchGetItem",
-    DELIVERIES: f"{_CHANGE} BatchWriteItem",
-    INBOX: f"{_CHANGE} BatchWriteItem",
+    DELIVERIES: "BatchGetItem PutItem",
+    INBOX: "BatchGetItem PutItem BatchWriteItem",
     TIMERS: "BatchWriteItem",
     STATE: f"{_CHANGE} BatchWriteItem",
 }
-_TRACKING = {PEOPLE: _CHANGE, DELIVERIES: f"{_CHANGE} UpdateItem Query", STATE: _CHANGE}
+_TRACKING = {PEOPLE: "GetItem PutItem", DELIVERIES: "BatchGetItem PutItem UpdateItem Query", STATE: _CHANGE}
+
+
+def _routing_and(more: Mapping[Table, str]) -> dict[Table, str]:
+    return {table: f"{actions} {more.get(table, '')}" for table, actions in _ROUTING.items()}
 
 
 def functions(shape: Shape) -> tuple[Function, ...]:
@@ -210,13 +214,15 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             (HttpTrigger("$default"),),
             {
                 NOTIFICATIONS: _CHANGE,
-                PEOPLE: _CHANGE,
-                DELIVERIES: f"{_CHANGE} UpdateItem Query",
-                INBOX: f"{_CHANGE} UpdateItem Query BatchWriteItem",
+                PEOPLE: f"{_CHANGE} Scan",
+                DELIVERIES: "BatchGetItem PutItem UpdateItem Query",
+                INBOX: "GetItem BatchGetItem UpdateItem Query BatchWriteItem",
+                TIMERS: "BatchWriteItem",
                 STATE: f"{_CHANGE} Query BatchWriteItem",
             },
             sends_to=(DUE, FAN_OUT),
             secrets=(SIGNING_SECRET,),
+            indexes=(INBOX,),
             memory=1024,
             timeout=29,
         ),
@@ -234,7 +240,7 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             "fan-out",
             "fan_out",
             (QueueTrigger(FAN_OUT, shape.fan_out_concurrency, batch=2),),
-            {**_ROUTING, PEOPLE: "BatchGetItem Scan", STATE: f"{_ROUTING[STATE]} Query"},
+            _routing_and({PEOPLE: "Scan", DELIVERIES: "BatchWriteItem", STATE: "Query"}),
             onward,
             measures=every_lane,
             memory=1024,
@@ -244,10 +250,15 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             "due",
             "due",
             (QueueTrigger(DUE, max(2 * shape.fan_out_concurrency, 10)),),
-            {
-                **_ROUTING,
-                **{table: f"{_ROUTING[table]} Query" for table in (DELIVERIES, INBOX, TIMERS, STATE)},
-            },
+            _routing_and(
+                {
+                    PEOPLE: "GetItem",
+                    DELIVERIES: "Query BatchWriteItem",
+                    INBOX: "GetItem Query",
+                    TIMERS: "Query",
+                    STATE: "Query",
+                }
+            ),
             onward,
             memory=1024,
         ),
@@ -269,9 +280,10 @@ def functions(shape: Shape) -> tuple[Function, ...]:
                 {
                     NOTIFICATIONS: _CHANGE,
                     PEOPLE: _CHANGE if channel == "push" else "BatchGetItem",
-                    DELIVERIES: f"{_CHANGE} BatchWriteItem",
+                    DELIVERIES: "BatchGetItem PutItem BatchWriteItem",
+                    INBOX: "BatchGetItem",
                     TIMERS: "BatchWriteItem",
-                    STATE: f"{_CHANGE} UpdateItem",
+                    STATE: f"{_CHANGE} UpdateItem BatchWriteItem",
                 },
                 sends_to=(DUE, FAN_OUT),
                 secrets=(SIGNING_SECRET, SLACK_SECRET) if channel == "slack" else (SIGNING_SECRET,),

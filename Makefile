@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: dev test lint bench rehearse setup
+.PHONY: dev test lint bench crashes rehearse setup
 
 dev: setup
 	$(BIN)/bellpull dev $(ARGS)
@@ -14,6 +14,10 @@ test: setup
 	rm -rf build/recording
 	$(BIN)/pytest -q -n auto --dist loadfile -p tests.recording --ignore tests/stack $(ARGS)
 	$(if $(ARGS),,$(BIN)/pytest -q tests/stack)
+
+# Kills a function before and after every call, and runs many more seeds of the chaos test.
+crashes: setup
+	EVERY_CALL=1 $(BIN)/pytest -q -n auto tests/test_crashes.py tests/test_chaos.py
 
 rehearse: setup node_modules/.package-lock.json
 	$(BIN)/pytest -v -x rehearsal $(ARGS)

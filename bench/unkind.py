@@ -7,7 +7,6 @@ import argparse
 import json
 import math
 import tempfile
-from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -119,14 +118,14 @@ def _measure(service: LocalService, channel: str, seed: int, burst: int) -> dict
             sent_at.setdefault(text, datetime.fromisoformat(message["at"]).timestamp() - START)
             shown.add((text, message.get("collapse_id", place)))  # a phone shows one banner an id
     rows = (next(service.wiring.store.deliveries.newest_first(str(number))) for number in range(burst))
-    reasons = Counter(row.reason for row in rows)
+    rejected = {f"burst-{row.user_id}" for row in rows if row.reason == "rejected"} - sent_at.keys()
     calls = f"{channel}/{PROVIDERS[channel]}"
     return {
         "throttled": service.providers.calls[f"{calls}/429"],
         "calls": service.providers.calls[calls] - code_calls,
         "delivered": len(sent_at),
-        "failed_for_good": reasons["rejected"],
-        "lost": burst - len(sent_at) - reasons["rejected"],
+        "failed_for_good": len(rejected),
+        "lost": burst - len(sent_at) - len(rejected),
         "p99_seconds": round(sorted(sent_at.values())[math.ceil(len(sent_at) * 0.99) - 1], 1),
         "duplicates": len(shown) - len(sent_at),
         "login_code_wait": round(max(first_called[number] - at for number, at in asked.items()), 3),

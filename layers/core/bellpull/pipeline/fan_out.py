@@ -39,9 +39,9 @@ def turn_page(services: Services, page: Page) -> None:
         return  # or else one repeated page would double every page after it
     if cursor.granted:
         start(services, Chunk(notification.id, page.cursor, page.number, cursor.granted))
-    if found.following and cursor.granted == len(found.users):
+    if cursor.granted == len(found.users):
         start(services, *found.following)
-        broadcasts.change_progress(notification.id, lambda progress: progress.note_started(page))
+    broadcasts.change_progress(notification.id, lambda progress: progress.note_started(page))
 
 
 def _read_page(services: Services, notification: Notification, page: Page) -> PageOfUsers:

@@ -1,6 +1,8 @@
 """Builds the functions' code and their two layers, without Docker."""
 
+import gzip
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -8,10 +10,12 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from uv import find_uv_bin
 
 from bellpull import paths
+from bellpull.rendering import Templates
 
 PYTHON = "3.13"
 PROJECT_DIR = "project"
@@ -51,10 +55,9 @@ def bundle(project: Path, out: Path, architecture: str) -> Code:
     )
     shutil.copytree(paths.FUNCTIONS, code.functions / "functions", ignore=clutter)
     shipped = code.functions / PROJECT_DIR
-    shipped.mkdir()
-    if (templates := project / paths.TEMPLATES_FOLDER).is_dir():
-        shutil.copytree(templates, shipped / templates.name, ignore=clutter)
+    shutil.copytree(project / paths.TEMPLATES_FOLDER, shipped / paths.TEMPLATES_FOLDER, ignore=clutter)
     shutil.copyfile(project / paths.CONFIG_FILE, shipped / paths.CONFIG_FILE)
+    Templates(shipped / paths.TEMPLATES_FOLDER, default_locale="en").ship_needs()  # the same in any locale
     _compile(python, code.core, "/opt")
     _compile(python, code.functions, "/var/task")
     return code
@@ -94,13 +97,34 @@ def _libraries(out: Path, architecture: str, python: str) -> Path:
             *("--python", python, "--python-platform", _PLATFORMS[architecture], "--link-mode", "copy"),
             *("--no-deps", "--require-hashes", "--only-binary", ":all:"),
         )
-        models = (built / "python" / "botocore" / "data").iterdir()
-        unused = [each for each in models if each.is_dir() and each.name not in _SERVICES]
-        for each in (*unused, built / "python" / "bin", built / "python" / "boto3" / "data"):
+        _trim_models(built / "python" / "botocore" / "data")
+        for each in (built / "python" / "bin", built / "python" / "boto3" / "data"):
             shutil.rmtree(each)
         _compile(python, built, "/opt")
         built.rename(layer)  # last, so that a build that was cut short is never used
     return layer
+
+
+def _trim_models(data: Path) -> None:
+    """Every cold start parses these, so they lose other services, and their documentation."""
+
+    def undocumented(entry: dict[str, Any]) -> dict[str, Any]:
+        return entry | {"documentation": ""} if isinstance(entry.get("documentation"), str) else entry
+
+    for unused in [each for each in data.iterdir() if each.is_dir() and each.name not in _SERVICES]:
+        shutil.rmtree(unused)
+    prefixes = set()
+    for packed in list(data.glob("*/*/service-2.json.gz")):
+        model = json.loads(gzip.decompress(packed.read_bytes()), object_hook=undocumented)
+        prefixes.add(model["metadata"]["endpointPrefix"])
+        packed.with_suffix("").write_text(json.dumps(model, separators=(",", ":")))
+        packed.unlink()
+    endpoints = json.loads((data / "endpoints.json").read_bytes())
+    for partition in endpoints["partitions"]:
+        partition["services"] = {
+            name: each for name, each in partition["services"].items() if name in prefixes
+        }
+    (data / "endpoints.json").write_text(json.dumps(endpoints, separators=(",", ":")))
 
 
 def _compile(python: str, folder: Path, deployed_at: str) -> None:

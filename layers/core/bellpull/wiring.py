@@ -8,10 +8,10 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from bellpull import cold_start
 from bellpull.aws import Aws
 from bellpull.domain.clock import Clock
 from bellpull.paths import TEMPLATES_FOLDER
-from bellpull.project import Project, load_project
 from bellpull.settings import Settings
 from bellpull.telemetry import Telemetry
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from bellpull.domain.terms import Channel
     from bellpull.pipeline.tokens import Tokens
+    from bellpull.project import Project
     from bellpull.providers.interface import Provider
     from bellpull.queues import Queues
     from bellpull.rendering import Templates
@@ -48,10 +49,10 @@ class Wiring:
         self.settings = settings
         self.clock = clock or Clock()
         self.aws = aws or Aws(settings.region)
-        self.project = project or load_project(Path(settings.project_dir), settings.stage)
         self.rng = rng or random.Random()
         self.telemetry = telemetry or Telemetry(settings.prefix)
         self._http = http
+        self._project = project
         self._built: dict[Callable[..., Any], Any] = {}
 
     def once(self, build: Callable[[Wiring], T]) -> T:
@@ -60,6 +61,12 @@ class Wiring:
             self._built[build] = build(self)
         built: T = self._built[build]
         return built
+
+    @cached_property
+    def project(self) -> Project:
+        from bellpull.project import load_project
+
+        return self._project or load_project(Path(self.settings.project_dir), self.settings.stage)
 
     @cached_property
     def http(self) -> PoolManager:
@@ -126,5 +133,6 @@ def function(run: Callable[[Wiring, Event, LambdaContext], Any]) -> Callable[[Ev
             return run(wiring, event, context)
         finally:
             wiring.telemetry.flush()
+            cold_start.end()
 
     return handler

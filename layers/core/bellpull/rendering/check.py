@@ -14,7 +14,7 @@ from bellpull.domain.terms import CHANNELS
 from bellpull.paths import CONFIG_FILE, TEMPLATES_FOLDER
 from bellpull.project import Project
 from bellpull.rendering.locale_order import language_of
-from bellpull.rendering.needs import dotted
+from bellpull.rendering.need import dotted
 from bellpull.rendering.samples import sample_scene
 from bellpull.rendering.sms import GSM_ALPHABET
 from bellpull.rendering.sources import SAMPLE, Fault, Field, Form, Lines, Version, listed, read_text

@@ -13,7 +13,8 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 
 from bellpull.rendering.filters import FILTERS, READER, Misfit, Reader
-from bellpull.rendering.needs import FUNCTIONS, Need, needs_of
+from bellpull.rendering.need import Need
+from bellpull.rendering.needs import FUNCTIONS, needs_of
 
 if TYPE_CHECKING:
     from bellpull.rendering.sources import Field

@@ -1,66 +1,16 @@
 """The data that a template needs, found in its syntax tree so that a request can be refused at once."""
 
-import operator
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from jinja2 import nodes
 
-Steps = tuple[str | int, ...]
+from bellpull.rendering.need import Expression, Need, Steps
+
 Conditions = tuple[tuple[nodes.Node, bool], ...]
 
 FUNCTIONS = frozenset({"range", "dict", "namespace", "cycler", "joiner"})
-
-_ABSENT, _UNKNOWN = object(), object()
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "gt": operator.gt,
-    "gteq": operator.ge,
-    "lt": operator.lt,
-    "lteq": operator.le,
-    "in": lambda part, whole: part in whole,
-    "notin": lambda part, whole: part not in whole,
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Need:
-    steps: Steps
-    line: int
-    conditions: Conditions  # the tests on the way here, and how each must come out
-    bound: frozenset[str]  # names that do not come from the data
-    guarded: bool  # the template also asks whether this variable is there
-
-    def lacking(self, data: Mapping[str, Any]) -> str | None:
-        """The path to name, if rendering `data` would get here and find nothing."""
-        if _follow(data, self.steps) is not _ABSENT:
-            return None
-        sure = True
-        for test, wanted in self.conditions:
-            outcome = _evaluate(test, data, self.bound)
-            if outcome is _UNKNOWN:
-                sure = False
-            elif _holds(outcome) != wanted:
-                return None
-        if sure:
-            return dotted(self.steps)
-        # It depends on the recipient, so some would get here.
-        return None if self.guarded or self.steps[0] in data else str(self.steps[0])
-
-
-def dotted(steps: Steps) -> str:
-    return "".join(f".{step}" if isinstance(step, str) else f"[{step}]" for step in steps)[1:]
-
-
-def _follow(value: Any, steps: Steps) -> Any:
-    for step in steps:
-        try:
-            value = value[step]
-        except (LookupError, TypeError):
-            return _ABSENT
-    return value
 
 
 def _steps(node: nodes.Node) -> Steps:
@@ -78,52 +28,27 @@ def _steps(node: nodes.Node) -> Steps:
     return ()
 
 
-def _holds(value: Any) -> bool:
-    return value is not _ABSENT and bool(value)
-
-
-def _evaluate(node: nodes.Node, data: Mapping[str, Any], bound: frozenset[str]) -> Any:
-    """The value of a simple test, as far as the data alone settles it."""
+def _expression(node: nodes.Node, bound: frozenset[str]) -> Expression:
+    """A test, as far as the data alone can settle it. `bound` names do not come from the data."""
     if steps := _steps(node):
-        return _UNKNOWN if steps[0] in bound else _follow(data, steps)
+        return ("unknown",) if steps[0] in bound else ("data", steps)
     match node:
         case nodes.Const(value=value):
-            return value
+            return ("constant", value)
         case nodes.And() | nodes.Or():
-            deciding = isinstance(node, nodes.Or)
-            sides = [_evaluate(side, data, bound) for side in (node.left, node.right)]
-            decided = (side for side in sides if side is not _UNKNOWN and _holds(side) == deciding)
-            return next(decided, _UNKNOWN if _UNKNOWN in sides else sides[1])
-        case nodes.Not() | nodes.Test() | nodes.Filter() if node.node:
-            operands = [node.node, *getattr(node, "args", ())]
+            kind, operands = type(node).__name__.lower(), [node.left, node.right]
+        case nodes.Not():
+            kind, operands = "not", [node.node]
+        case nodes.Test() | nodes.Filter() if node.node:
+            kind = f"is {node.name}" if isinstance(node, nodes.Test) else f"| {node.name}"
+            operands = [node.node, *node.args]
         case nodes.Compare(ops=[compared]):
-            operands = [node.expr, compared.expr]
+            kind, operands = compared.op, [node.expr, compared.expr]
         case nodes.List() | nodes.Tuple():
-            operands = list(node.items)
+            kind, operands = "list", list(node.items)
         case _:
-            return _UNKNOWN
-    values = [_evaluate(each, data, bound) for each in operands]
-    if _UNKNOWN in values:
-        return _UNKNOWN
-    try:
-        match node:
-            case nodes.List() | nodes.Tuple():
-                return values
-            case nodes.Not():
-                return not _holds(values[0])
-            case nodes.Test(name="defined" | "undefined"):
-                return (values[0] is _ABSENT) == (node.name == "undefined")
-            case nodes.Test(name="none"):
-                return values[0] is None
-            case nodes.Filter(name="default" | "d") if len(values) <= 2:
-                return [*values, ""][1] if values[0] in (_ABSENT, None) else values[0]
-            case nodes.Filter(name="length" | "count"):
-                return len(values[0])
-            case nodes.Compare(ops=[compared]):
-                return _COMPARISONS[compared.op](*values)
-    except TypeError:
-        return _UNKNOWN
-    return _UNKNOWN
+            return ("unknown",)
+    return (kind, *(_expression(each, bound) for each in operands))
 
 
 def _guards(node: nodes.Node) -> bool:
@@ -146,6 +71,7 @@ def needs_of(tree: nodes.Template, given: frozenset[str]) -> list[Need]:
     asked = (each.node for each in tree.find_all((nodes.Test, nodes.Filter)) if _guards(each) and each.node)
     guarded = {steps[0] for each in asked if (steps := _steps(each))}
     undecided: Conditions = ((nodes.Pos(nodes.Const(1)), True),)
+    expression = cache(_expression)
 
     def each_of(body: Any, bound: set[str], when: Conditions) -> Iterator[Need]:
         for node in filter(None, body):
@@ -154,7 +80,9 @@ def needs_of(tree: nodes.Template, given: frozenset[str]) -> list[Need]:
     def walk(node: nodes.Node, bound: set[str], when: Conditions) -> Iterator[Need]:
         if steps := _steps(node):
             if steps[0] not in bound:
-                yield Need(steps, node.lineno, when, frozenset(bound), steps[0] in guarded)
+                names = frozenset(bound)
+                tests = tuple((expression(test, names), wanted) for test, wanted in when)
+                yield Need(steps, node.lineno, tests, steps[0] in guarded)
             return
         match node:
             case nodes.Test(node=subject) | nodes.Filter(node=subject) if subject and _guards(node):

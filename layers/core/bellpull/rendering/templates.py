@@ -6,22 +6,21 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bellpull.domain.errors import ProjectError, Refused, Unrenderable
 from bellpull.domain.sending import Content
 from bellpull.domain.terms import Channel
 from bellpull.rendering.locale_order import choose_locale
+from bellpull.rendering.need import Need
 from bellpull.rendering.phrases import phrases
 from bellpull.rendering.scene import OWN_NAMES, Scene
 from bellpull.rendering.sources import SAMPLE, Fault, Field, Folder, Form, Version, read_text
 
-if TYPE_CHECKING:
-    from bellpull.rendering.needs import Need
-
 LAYOUT_NAMES = frozenset({"content", "subject", "locale", "language"})
+_NEEDS_FILE = "_needs.json"
 MAX_WORDING = 32 * 1024  # as far as zlib looks back
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
@@ -66,6 +65,14 @@ class Templates:
         """What the ordinary forms for `channels` need, in any locale, and `data` lacks."""
         needs = (need for channel in channels for need in self._needs(template, channel))
         return sorted({path for need in needs if (path := need.lacking(data))})
+
+    def ship_needs(self) -> None:
+        """Writes down what `missing` asks, in a copy of the folder that will not change."""
+        needs = {
+            name: {channel: self._needs(name, channel) for channel in self.version(name).ordinary}
+            for name in self.names()
+        }
+        (self.folder.path / _NEEDS_FILE).write_text(json.dumps(needs))
 
     def render(self, template: str, channel: Channel, scene: Scene) -> Content:
         form = self._form(template, channel, scene.locale)
@@ -129,15 +136,16 @@ class Templates:
         forms = self.version(template).ordinary.get(channel)
         return forms[choose_locale(locale, forms, self._default_locale)] if forms else None
 
+    @cached_property
+    def _shipped_needs(self) -> dict[str, dict[Channel, list[Any]]]:
+        file = self.folder.path / _NEEDS_FILE
+        return json.loads(file.read_text()) if file.exists() else {}
+
     def _find_needs(self, template: str, channel: Channel) -> list[Need]:
+        if template in self._shipped_needs:
+            return [Need(*each) for each in self._shipped_needs[template].get(channel, ())]
         forms = self.version(template).ordinary.get(channel, {}).values()
-        # One that stands under no condition is the same wherever it is read.
-        distinct = {
-            (need.steps, need.conditions and id(need.conditions)): need
-            for form in forms
-            for _, need in form_needs(form)
-        }
-        return list(distinct.values())
+        return list({need._replace(line=0): None for form in forms for _, need in form_needs(form)})
 
     def _find_reads(self, template: str, channel: Channel) -> frozenset[str]:
         # Mail gets its unsubscribe link even where the template forgets it.

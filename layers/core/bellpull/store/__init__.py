@@ -1,45 +1,130 @@
-"""Everything that is kept in DynamoDB."""
+"""Everything that is kept in DynamoDB. Each part loads on first use: an accept needs only two."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from bellpull import topology
 from bellpull.aws import Aws
 from bellpull.domain.clock import Clock
 from bellpull.settings import Settings
-from bellpull.store.allowances import Allowances
-from bellpull.store.broadcasts import Broadcasts
-from bellpull.store.deliveries import Deliveries
-from bellpull.store.digests import Digests
-from bellpull.store.inbox import Inbox
-from bellpull.store.keys import Keys
-from bellpull.store.notifications import Notifications
-from bellpull.store.pace import Paces
-from bellpull.store.pauses import Pauses
-from bellpull.store.people import People
-from bellpull.store.references import References
-from bellpull.store.suppressions import Suppressions
 from bellpull.store.table import Table
-from bellpull.store.texts import Texts
-from bellpull.store.timers import Timers
-from bellpull.store.topics import Topics
+
+if TYPE_CHECKING:
+    from bellpull.store.allowances import Allowances
+    from bellpull.store.broadcasts import Broadcasts
+    from bellpull.store.deliveries import Deliveries
+    from bellpull.store.digests import Digests
+    from bellpull.store.inbox import Inbox
+    from bellpull.store.keys import Keys
+    from bellpull.store.notifications import Notifications
+    from bellpull.store.pace import Paces
+    from bellpull.store.pauses import Pauses
+    from bellpull.store.people import People
+    from bellpull.store.references import References
+    from bellpull.store.suppressions import Suppressions
+    from bellpull.store.texts import Texts
+    from bellpull.store.timers import Timers
+    from bellpull.store.topics import Topics
 
 
 class Store:
     def __init__(self, aws: Aws, settings: Settings, clock: Clock) -> None:
-        def table(declared: topology.Table) -> Table:
-            return Table(aws, settings.name(declared.name))
+        self._aws = aws
+        self._settings = settings
+        self._clock = clock
+        self._state = self._table(topology.STATE)
 
-        state = table(topology.STATE)
-        self.notifications = Notifications(table(topology.NOTIFICATIONS))
-        self.people = People(table(topology.PEOPLE), state)
-        self.deliveries = Deliveries(table(topology.DELIVERIES), clock)
-        self.inbox = Inbox(table(topology.INBOX), clock)
-        self.timers = Timers(table(topology.TIMERS))
-        self.allowances = Allowances(state, clock)
-        self.broadcasts = Broadcasts(state, clock)
-        self.digests = Digests(state, clock)
-        self.keys = Keys(state, clock)
-        self.paces = Paces(state)
-        self.pauses = Pauses(state)
-        self.references = References(state, clock)
-        self.suppressions = Suppressions(state)
-        self.texts = Texts(state, clock)
-        self.topics = Topics(state)
+    def _table(self, declared: topology.Table) -> Table:
+        return Table(self._aws, self._settings.name(declared.name))
+
+    @cached_property
+    def notifications(self) -> Notifications:
+        from bellpull.store.notifications import Notifications
+
+        return Notifications(self._table(topology.NOTIFICATIONS))
+
+    @cached_property
+    def people(self) -> People:
+        from bellpull.store.people import People
+
+        return People(self._table(topology.PEOPLE), self._state)
+
+    @cached_property
+    def deliveries(self) -> Deliveries:
+        from bellpull.store.deliveries import Deliveries
+
+        return Deliveries(self._table(topology.DELIVERIES), self._clock)
+
+    @cached_property
+    def inbox(self) -> Inbox:
+        from bellpull.store.inbox import Inbox
+
+        return Inbox(self._table(topology.INBOX), self._clock)
+
+    @cached_property
+    def timers(self) -> Timers:
+        from bellpull.store.timers import Timers
+
+        return Timers(self._table(topology.TIMERS))
+
+    @cached_property
+    def allowances(self) -> Allowances:
+        from bellpull.store.allowances import Allowances
+
+        return Allowances(self._state, self._clock)
+
+    @cached_property
+    def broadcasts(self) -> Broadcasts:
+        from bellpull.store.broadcasts import Broadcasts
+
+        return Broadcasts(self._state, self._clock)
+
+    @cached_property
+    def digests(self) -> Digests:
+        from bellpull.store.digests import Digests
+
+        return Digests(self._state, self._clock)
+
+    @cached_property
+    def keys(self) -> Keys:
+        from bellpull.store.keys import Keys
+
+        return Keys(self._state, self._clock)
+
+    @cached_property
+    def paces(self) -> Paces:
+        from bellpull.store.pace import Paces
+
+        return Paces(self._state)
+
+    @cached_property
+    def pauses(self) -> Pauses:
+        from bellpull.store.pauses import Pauses
+
+        return Pauses(self._state)
+
+    @cached_property
+    def references(self) -> References:
+        from bellpull.store.references import References
+
+        return References(self._state, self._clock)
+
+    @cached_property
+    def suppressions(self) -> Suppressions:
+        from bellpull.store.suppressions import Suppressions
+
+        return Suppressions(self._state)
+
+    @cached_property
+    def texts(self) -> Texts:
+        from bellpull.store.texts import Texts
+
+        return Texts(self._state, self._clock)
+
+    @cached_property
+    def topics(self) -> Topics:
+        from bellpull.store.topics import Topics
+
+        return Topics(self._state)

@@ -1,0 +1,92 @@
+"""One read of a request's data by a template. It is plain data, so checking a request loads no Jinja."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+Steps = tuple[str | int, ...]
+Expression = Sequence[Any]
+"""Its kind, then its operands: ("not", ("data", ("order", "gift")))."""
+
+_ABSENT, _UNKNOWN = object(), object()
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "gt": operator.gt,
+    "gteq": operator.ge,
+    "lt": operator.lt,
+    "lteq": operator.le,
+    "in": lambda part, whole: part in whole,
+    "notin": lambda part, whole: part not in whole,
+}
+
+
+class Need(NamedTuple):
+    steps: Steps
+    line: int
+    conditions: Sequence[tuple[Expression, bool]]  # the tests on the way here, and how each must come out
+    guarded: bool  # the template also asks whether this variable is there
+
+    def lacking(self, data: Mapping[str, Any]) -> str | None:
+        """The path to name, if rendering `data` would get here and find nothing."""
+        if _follow(data, self.steps) is not _ABSENT:
+            return None
+        sure = True
+        for test, wanted in self.conditions:
+            outcome = _evaluate(test, data)
+            if outcome is _UNKNOWN:
+                sure = False
+            elif _holds(outcome) != wanted:
+                return None
+        if sure:
+            return dotted(self.steps)
+        # It depends on the recipient, so some would get here.
+        return None if self.guarded or self.steps[0] in data else str(self.steps[0])
+
+
+def dotted(steps: Steps) -> str:
+    return "".join(f".{step}" if isinstance(step, str) else f"[{step}]" for step in steps)[1:]
+
+
+def _follow(value: Any, steps: Steps) -> Any:
+    for step in steps:
+        try:
+            value = value[step]
+        except (LookupError, TypeError):
+            return _ABSENT
+    return value
+
+
+def _holds(value: Any) -> bool:
+    return value is not _ABSENT and bool(value)
+
+
+def _evaluate(expression: Expression, data: Mapping[str, Any]) -> Any:
+    kind, *operands = expression
+    if kind == "data":
+        return _follow(data, operands[0])
+    if kind == "constant":
+        return operands[0]
+    values = [_evaluate(each, data) for each in operands]
+    if kind in ("and", "or"):
+        decided = (side for side in values if side is not _UNKNOWN and _holds(side) == (kind == "or"))
+        return next(decided, _UNKNOWN if _UNKNOWN in values else values[1])
+    if _UNKNOWN in values:
+        return _UNKNOWN
+    try:
+        match kind:
+            case "list":
+                return values
+            case "not":
+                return not _holds(values[0])
+            case "is defined" | "is undefined":
+                return (values[0] is _ABSENT) == (kind == "is undefined")
+            case "is none":
+                return values[0] is None
+            case "| default" | "| d" if len(values) <= 2:
+                return [*values, ""][1] if values[0] in (_ABSENT, None) else values[0]
+            case "| length" | "| count":
+                return len(values[0])
+        return _COMPARISONS[kind](*values) if kind in _COMPARISONS else _UNKNOWN
+    except TypeError:
+        return _UNKNOWN

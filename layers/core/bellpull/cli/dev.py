@@ -65,6 +65,7 @@ def _serve(port: int, project: Path | None, as_json: bool, verbose: bool) -> Non
             typer.echo(json.dumps(facts))
         else:
             typer.echo(f"Bellpull is running at {server.url} with the key {server.key}")
+            typer.echo(f"The console: {server.url}/")
             typer.echo(f"Project: {'the starter' if folder == STARTER else folder}")
             if users:
                 typer.echo(f"Sample users: {', '.join(map(str, users))}")

@@ -82,6 +82,9 @@ class Notification:
             return [self.user_id]
         return [user for user in self.user_ids or () if user != self.actor]
 
+    def is_only_for(self, user_id: str) -> bool:
+        return self.user_id == user_id or self.user_ids == [user_id]
+
     @property
     def earliest(self) -> float:
         """When it may first go to anyone, anywhere."""

@@ -38,7 +38,7 @@ def sweep_erased(services: Services, job: Erase, deadline: float) -> None:
             store.topics.unsubscribe(topic, job.user_id)
     for rows in store.deliveries.oldest_first(job.user_id, job.stamp):
         found = store.notifications.wanted({row.notification_id for row in rows if not row.parcel}).now()
-        theirs = [each.id for each in found.values() if each.user_id == job.user_id and not each.erased]
+        theirs = [each.id for each in found.values() if each.is_only_for(job.user_id) and not each.erased]
         services.aws.each(lambda each: store.notifications.change(each, Notification.erase), theirs)
         store.deliveries.delete(rows)
         if services.clock.now() > deadline:

@@ -41,7 +41,7 @@ def export(services: Services, user_id: str, cursor: str | None) -> dict[str, An
                 "user": each.user,
             }
             for each in found.values()
-            if each.user_id == user_id
+            if each.is_only_for(user_id)
         ],
         "deliveries": log["items"],
         "inbox": items["items"],

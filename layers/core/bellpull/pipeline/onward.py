@@ -73,7 +73,7 @@ def follow_up(services: Services, cases: Sequence[Case]) -> None:
             waiting[None if delivery.reason == PAUSED else delivery.due].append(delivery)
         elif status == "digested" and delivery.digest is None:
             events.append((case.notification.digest_stream(delivery.channel), delivery))
-        elif delivery.reason == ERASED.reason and case.notification.user_id and not case.notification.erased:
+        elif delivery.reason == ERASED.reason and case.notification.is_only_for(delivery.user_id):
             services.store.notifications.change(delivery.notification_id, Notification.erase)
         if case.overtaken:
             _record_overtaken(services, case)

@@ -7,6 +7,7 @@ from pathlib import Path
 from aws_cdk import App
 
 from bellpull.domain.errors import ProjectError
+from bellpull.paths import CONFIG_FILE
 from bellpull.project import load_project
 from bellpull.rendering.check import check_project
 from infra.bundling import BundlingError, bundle
@@ -18,6 +19,9 @@ folder = Path.cwd()
 stage = app.node.try_get_context("stage") or ""
 try:
     project = load_project(folder, stage)
+    if not project.categories:
+        # An emptied file would otherwise delete every lane, with the messages in it.
+        sys.exit(f"{folder / CONFIG_FILE}: categories: there are none, so nothing was deployed.")
     findings = check_project(project, folder)
     for finding in findings:
         print(finding, file=sys.stderr)

@@ -25,7 +25,7 @@ def until(what, look, seconds=90):
 class Emulator:
     def __init__(self, folder, python):
         # It pins botocore, and runs the functions on its own Python.
-        run(UV, "venv", "--no-project", "--python", python, folder / "venv", cwd=folder)
+        run(UV, "venv", "--no-project", "--allow-existing", "--python", python, folder / "venv", cwd=folder)
         run(UV, "pip", "install", "--python", folder / "venv", REQUIREMENT, cwd=folder)
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
@@ -34,8 +34,8 @@ class Emulator:
         self._folder = folder
         self._process = None
 
-    def start(self, *, enforce_iam):
-        """Its state outlives a restart. CDK cannot upload while it enforces IAM."""
+    def start(self, *, enforce_iam, persist=True):
+        """With `persist`, its state outlives a restart. CDK cannot upload while it enforces IAM."""
         self.stop()
         folder = self._folder
         (folder / "tmp").mkdir(exist_ok=True)
@@ -46,7 +46,7 @@ class Emulator:
             "IOT_MTLS_ENABLED": "0",
             "SFTP_ENABLED": "0",
             "LAMBDA_EXECUTOR": "local",
-            "PERSIST_STATE": "1",
+            "PERSIST_STATE": str(int(persist)),
             "STATE_DIR": str(folder / "state"),
             "S3_PERSIST": "1",
             "S3_DATA_DIR": str(folder / "s3"),

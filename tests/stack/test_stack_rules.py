@@ -245,6 +245,13 @@ def test_a_broken_project_fails_before_anything_is_synthesized(
     assert said in stopped.value.code + capsys.readouterr().err
 
 
+def test_an_emptied_configuration_is_not_deployed(tmp_path, monkeypatch):
+    (tmp_path / "bellpull.toml").touch()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="categories: there are none"):
+        runpy.run_path(str(BUNDLE / "app.py"))
+
+
 def test_without_lambdas_python_the_build_says_how_to_get_it(tmp_path, monkeypatch):
     from infra import bundling
 

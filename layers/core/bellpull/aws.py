@@ -8,6 +8,13 @@ from typing import Any, TypeVar
 
 import botocore.session
 from botocore.config import Config
+from botocore.exceptions import (
+    ChecksumError,
+    ClientError,
+    ConnectionError,
+    HTTPClientError,
+    IncompleteReadError,
+)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,6 +32,16 @@ _OURS = Config(
 )
 # No send call takes an idempotency token, so a retry inside the SDK would be a hidden duplicate.
 _PROVIDERS = _OURS.merge(Config(retries={"mode": "standard", "total_max_attempts": 1}))
+_THROTTLES = ("Throttl", "ThroughputExceeded", "RequestLimitExceeded", "TooManyRequests")
+
+
+def is_outage(error: Exception) -> bool:
+    """AWS's trouble, which will pass, and not a fault in what was asked."""
+    if isinstance(error, ClientError):
+        code = error.response.get("Error", {}).get("Code", "")
+        status: int = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return status >= 500 or status == 429 or any(word in code for word in _THROTTLES)
+    return isinstance(error, ConnectionError | HTTPClientError | ChecksumError | IncompleteReadError)
 
 
 class Aws:

@@ -28,6 +28,8 @@ MOUNTS: dict[str, tuple[str, ...]] = {
 A page is a line here and a module whose routes name no scope.
 """
 
+_RECIPIENTS_PAGES = ("unsubscribe", "preferences")
+
 _PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
     "Access-Control-Allow-Headers": "Authorization, Content-Type, Idempotency-Key",
@@ -46,9 +48,20 @@ def handle(services: Services, event: dict[str, Any]) -> dict[str, Any]:
         reply = _dispatch(request)
     except Exception as error:
         reply = problem_reply(error, services.telemetry)
+        if _is_recipients(request.path):
+            from bellpull.api.pages.reader import Reader
+
+            reply = Reader(request).in_place_of(reply)
     _add_cors(request, reply)
-    body = "" if request.method == "HEAD" else reply.body
-    return {"statusCode": reply.status, "headers": reply.headers, "body": body, "isBase64Encoded": False}
+    if request.method == "HEAD":
+        reply.body = ""
+    return reply.for_gateway()
+
+
+def _is_recipients(path: str) -> bool:
+    """A link from a message, wherever a mail program cut it."""
+    first = path.removeprefix("/").partition("/")[0]
+    return bool(first) and any(page.startswith(first) for page in _RECIPIENTS_PAGES)
 
 
 def _dispatch(request: Request) -> Reply:

@@ -30,6 +30,14 @@ class Reply:
     def of(cls, value: object, status: int = 200, media_type: str = "application/json") -> "Reply":
         return cls(status, to_json(value).decode(), {"Content-Type": media_type, "Cache-Control": "no-store"})
 
+    def for_gateway(self) -> dict[str, Any]:
+        return {
+            "statusCode": self.status,
+            "headers": self.headers,
+            "body": self.body,
+            "isBase64Encoded": False,
+        }
+
 
 class Request:
     def __init__(self, services: Services, event: dict[str, Any]) -> None:

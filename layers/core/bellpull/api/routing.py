@@ -58,6 +58,7 @@ class Route:
     def serve(self, request: Request, named: dict[str, str]) -> Reply:
         if self.scopes:
             self._admit(request, named)
+            self._refuse_cut_path(request)
         arguments: dict[str, Any] = {}
         for name, written in named.items():
             try:
@@ -72,6 +73,11 @@ class Route:
         if isinstance(result, Reply):
             return result
         return Reply(204) if self.status == 204 else Reply.of(result, self.status)
+
+    def _refuse_cut_path(self, request: Request) -> None:
+        """API Gateway cuts /users/a%3Fb at the "?". What is left names "a", and a stray query may tell."""
+        if self.path.endswith("}") and not self.query and request.event.get("rawQueryString"):
+            raise invalid("query", 'this route takes none, and no id in a path can hold "?"')
 
     def _admit(self, request: Request, named: dict[str, str]) -> None:
         caller = request.caller = access.identify(request)

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,9 +19,6 @@ from bellpull.wiring import Event
 
 MOST_BYTES = 10 * 1024 * 1024
 _TEXT_TYPES = ("text/", "application/json", "application/xml", "application/javascript")
-
-_one_at_a_time = threading.RLock()
-"""Powertools' resolver keeps the current event on its class, which the whole process shares."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +81,9 @@ class Gateway:
     def request(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Reply:
         """`headers` have lower-case names."""
         check_size(len(body))
-        with _one_at_a_time:
-            event = self._event(method, target, dict(headers), body)
-            invocation = self._functions.prepare(self._routes[event["routeKey"]], event)
-            invocation.run()
+        event = self._event(method, target, dict(headers), body)
+        invocation = self._functions.prepare(self._routes[event["routeKey"]], event)
+        invocation.run()
         if invocation.error:
             self._functions.on_crash(invocation)
             return Reply.of({"message": "Internal Server Error"}, 500)
@@ -103,8 +98,9 @@ class Gateway:
 
     def _event(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Event:
         encoded_path, _, query = target.partition("?")
-        # Despite the name, an HTTP API decodes rawPath, and cuts it at a question mark that this lays bare.
-        path = unquote(encoded_path).partition("?")[0]
+        # Despite the name, an HTTP API decodes rawPath. It also cuts it at a question mark that this lays
+        # bare. Here that stays, so that such an id is refused long before it could name someone else on AWS.
+        path = unquote(encoded_path)
         route = f"{method} {path}" if f"{method} {path}" in self._routes else "$default"
         host = headers.setdefault("host", self._settings.public_url.partition("//")[2])
         cookies = headers.pop("cookie", None)

@@ -6,6 +6,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from bellpull import topology
+from bellpull.aws import is_outage
 from bellpull.domain.backoff import backoff
 from bellpull.domain.errors import Busy
 from bellpull.pipeline.services import Services
@@ -17,7 +18,6 @@ Work = Callable[[Sequence[Received], float], Mapping[str, float] | None]
 _TIME_TO_FINISH = 20  # seconds kept in hand: calls that time out, and then the record of them
 _BROKEN_AFTER = 5  # receives
 _LAST_RECEIVE = topology.MAX_RECEIVES - 5  # we give up before SQS would, which would record nothing
-_PASSING = ("Throttl", "ProvisionedThroughput", "RequestLimit", "TooManyRequests", "RequestThrottled")
 
 
 def consume(
@@ -51,7 +51,7 @@ def consume(
             waits.update((message.id, busy.wait) for message in batch)
         except Exception as error:
             services.telemetry.caught("job failed", error, message_ids=[message.id for message in batch])
-            if _will_pass(error) or (len(batch) == 1 and batch[0].receives < _BROKEN_AFTER):
+            if is_outage(error) or (len(batch) == 1 and batch[0].receives < _BROKEN_AFTER):
                 wait = 1 + backoff(batch[0].receives, services.rng)
                 waits.update((message.id, wait) for message in batch)
             elif len(batch) == 1:
@@ -100,11 +100,3 @@ def _is_unreadable_or(alone: Callable[[Received], bool], message: Received) -> b
         return alone(message)
     except (ValueError, LookupError, TypeError):
         return True  # it fails again by itself, and is recorded then
-
-
-def _will_pass(error: Exception) -> bool:
-    """AWS's trouble, and not the job's."""
-    if isinstance(error, ClientError):
-        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-        return bool(status >= 500 or error.response["Error"].get("Code", "").startswith(_PASSING))
-    return isinstance(error, BotoCoreError)

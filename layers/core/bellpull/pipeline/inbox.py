@@ -9,7 +9,7 @@ from bellpull.domain.errors import Refused
 from bellpull.pipeline.report import bad_cursor
 from bellpull.pipeline.services import Services
 from bellpull.pipeline.track import mark_opened
-from bellpull.store.inbox import BADGE_STOPS_AT, ITEM_ID, InboxItem
+from bellpull.store.inbox import ITEM_ID, InboxItem
 
 
 def describe_item(item: InboxItem) -> dict[str, Any]:
@@ -40,11 +40,6 @@ def items(services: Services, user_id: str, limit: int, cursor: str | None, unre
         "items": [describe_item(item) for item in page if item.stamp > erased],
         "next": f"{page[-1].id}.{page[-1].written}" if more else None,
     }
-
-
-def badge(services: Services, user_id: str) -> dict[str, Any]:
-    count = services.store.inbox.count_unread(user_id)
-    return {"count": count, "label": str(count) if count < BADGE_STOPS_AT else f"{BADGE_STOPS_AT - 1}+"}
 
 
 def read(services: Services, user_id: str, item_id: str) -> dict[str, Any]:

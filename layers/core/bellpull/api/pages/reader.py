@@ -71,4 +71,11 @@ class Reader:
         return Reply(status, html, dict(_site().headers))
 
     def bad_link(self) -> Reply:
-        return self.page("bad_link.html", 404)
+        return self.page("trouble.html", 404, trouble="bad_link")
+
+    def in_place_of(self, problem: Reply) -> Reply:
+        """A page with the problem's status, and its Retry-After."""
+        trouble = "outage" if problem.status >= 500 else "bad_link"
+        page = self.page("trouble.html", problem.status, trouble=trouble)
+        page.headers = problem.headers | page.headers
+        return page

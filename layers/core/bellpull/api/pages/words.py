@@ -56,8 +56,14 @@ WORDS: dict[str, dict[str, Any]] = {
             "button": "Unsubscribe",
         },
         "all_settings": "All notification settings",
-        "bad_link": "This link does not work",
-        "bad_link_cure": "It is incomplete, or no longer valid. Try the link in a newer message.",
+        "bad_link": {
+            "heading": "This link does not work",
+            "text": "It is incomplete, or no longer valid. Try the link in a newer message.",
+        },
+        "outage": {
+            "heading": "This did not work just now",
+            "text": "The fault is ours, and your link is still good. Please try again in a minute.",
+        },
     },
     "de": {
         "language": "Sprache",
@@ -113,8 +119,14 @@ WORDS: dict[str, dict[str, Any]] = {
             "button": "Abmelden",
         },
         "all_settings": "Alle Einstellungen",
-        "bad_link": "Dieser Link funktioniert nicht",
-        "bad_link_cure": "Er ist unvollständig oder ungültig. Nutzen Sie den aus einer neueren Nachricht.",
+        "bad_link": {
+            "heading": "Dieser Link funktioniert nicht",
+            "text": "Er ist unvollständig oder ungültig. Nutzen Sie den aus einer neueren Nachricht.",
+        },
+        "outage": {
+            "heading": "Das hat gerade nicht geklappt",
+            "text": "Der Fehler liegt bei uns, Ihr Link gilt weiter. Versuchen Sie es gleich noch einmal.",
+        },
     },
 }
 

@@ -1,0 +1,63 @@
+"""What a function loads, and what is worked out before it is shipped."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bellpull.paths import BUNDLE, STARTER, TEMPLATES_FOLDER
+from bellpull.rendering import Templates
+
+CONDITIONAL = """
+[sms]
+body = '''{% if a is defined and a > 1 or b in [1, "x"] %}{{ c.d }}{% elif not c %}{{ e[-1] }}{% endif %}
+{% if user.name %}{{ f }}{% endif %}{% for each in e | default([]) %}{{ each }}{{ g }}{% endfor %}'''
+"""
+
+ACCEPT = """
+import gc, json, sys
+usual = gc.get_threshold()
+from functions.api.handler import handler
+from bellpull import wiring
+from bellpull.settings import Settings
+services = wiring.Wiring(Settings(sys.argv[1], "bellpull", "us-east-1", "1", "", ""))
+services.store.notifications.add = lambda notification: notification
+wiring.install(services)
+context = {"http": {"method": "POST"}, "authorizer": {"iam": {"userId": "sample"}}}
+body = {"user_id": 1, "category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
+reply = handler({"rawPath": "/iam/v1/notifications", "requestContext": context, "body": json.dumps(body)}, None)
+print(json.dumps([reply["statusCode"], gc.get_threshold() == usual, list(sys.modules)]))
+"""
+
+
+def test_a_first_accept_loads_no_library_that_it_does_not_use(tmp_path):
+    shutil.copy(STARTER / "bellpull.toml", tmp_path)
+    Templates(shutil.copytree(STARTER / TEMPLATES_FOLDER, tmp_path / TEMPLATES_FOLDER), "en").ship_needs()
+    printed = subprocess.check_output([sys.executable, "-c", ACCEPT, tmp_path], cwd=BUNDLE, timeout=60)
+    status, collects_as_usual, loaded = json.loads(printed.splitlines()[-1])
+    assert (status, collects_as_usual) == (202, True)
+    unused = {"babel", "boto3", "cryptography", "email_validator", "jinja2", "lxml", "phonenumbers"}
+    assert {*unused, "bellpull.store.deliveries", "bellpull.queues"}.intersection(loaded) == set()
+
+
+def test_shipped_needs_refuse_what_the_template_itself_would(tmp_path):
+    folders = [tmp_path / name for name in ("written", "shipped")]
+    for folder in folders:
+        (folder / "note/v1").mkdir(parents=True)
+        (folder / "note/v1/en.toml").write_text(CONDITIONAL)
+    Templates(folders[1], "en").ship_needs()
+    (folders[1] / "note/v1/en.toml").write_text("")  # so the answers can come only from what was shipped
+    written, shipped = (Templates(folder, "en") for folder in folders)
+    assert shipped.missing("note_v1", ["sms"], {"a": 2, "c": {}, "e": [1], "f": 1}) == ["c.d", "g"]
+
+    @settings(derandomize=True, max_examples=100, deadline=None, database=None)
+    @given(
+        st.dictionaries(st.sampled_from("abcefg"), st.sampled_from([None, 0, 1, 2, "x", [], [1], {"d": 1}]))
+    )
+    def agree(data):
+        assert shipped.missing("note_v1", ["sms"], data) == written.missing("note_v1", ["sms"], data)
+
+    agree()

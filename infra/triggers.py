@@ -15,7 +15,6 @@ from infra.queues import add_queue
 from infra.target import Target, construct_id
 
 Mapping = lambda_.CfnEventSourceMapping
-_STREAM_RETRIES = 10
 
 
 def add_queue_trigger(function: lambda_.Function, trigger: topology.QueueTrigger, queue: sqs.Queue) -> None:
@@ -56,7 +55,7 @@ def add_stream_trigger(
         parallelization_factor=target.project.deploy.stream_concurrency,
         function_response_types=["ReportBatchItemFailures"],
         bisect_batch_on_function_error=True,
-        maximum_retry_attempts=_STREAM_RETRIES,
+        maximum_retry_attempts=topology.STREAM_RETRIES,
         maximum_record_age_in_seconds=23 * 3600,  # into the bucket, before the stream drops it at 24 hours
         destination_config=Mapping.DestinationConfigProperty(on_failure=failed_batches),
     )

@@ -46,6 +46,10 @@ TIMER_SHARDS = 16
 PAGE_SIZE = 1000
 """The recipients of one fan-out job."""
 
+SWEEP_AHEAD = 120
+"""Seconds. A sweep takes what is due before the next tick, which Scheduler may fire a minute late."""
+STREAM_RETRIES = 10
+
 WORKER_TIMEOUT = 60
 """Seconds. Leases last a little longer, so that a lapsed lease means a dead worker."""
 LEASE = WORKER_TIMEOUT + 5
@@ -167,8 +171,11 @@ def queues(shape: Shape) -> tuple[Queue, ...]:
 
 
 def lane_concurrency(rate: float) -> int:
-    """A worker sends about a hundred messages a second. SQS triggers take from 2 to 1,000 workers."""
-    return min(max(math.ceil(rate / 100), 2), 1000)
+    """A worker sends about a hundred messages a second, and an SQS trigger takes 1,000 workers at most.
+
+    At a slow provider's rate a round is one call, so it takes four to cover the time that calls take.
+    """
+    return min(max(math.ceil(rate / 100), 4 if rate > 5 else 2), 1000)
 
 
 def fan_out_concurrency(writes: float) -> int:

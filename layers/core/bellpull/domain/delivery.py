@@ -8,7 +8,7 @@ from bellpull.domain.receipts import ReceiptKind
 from bellpull.domain.terms import UNFINISHED, Channel, Status
 
 DEAD_LETTERED = "dead_lettered"
-LONGEST_ERROR = 200
+LONGEST_ERROR = 300
 _HISTORY_HEAD, _HISTORY_TAIL = 4, 6  # a long outage must not grow the row past one write unit
 
 # Receipts are facts kept side by side, so the order in which they arrive cannot matter. Weakest first.

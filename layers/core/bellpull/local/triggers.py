@@ -12,13 +12,9 @@ from bellpull.local.clock import SECOND, LocalClock
 from bellpull.local.invocation import Invocation
 from bellpull.local.queue import LocalQueue, Message
 from bellpull.local.sqs import body_md5, system_attributes
-from bellpull.topology import Function, QueueTrigger, StreamTrigger
+from bellpull.topology import STREAM_RETRIES, SWEEP_AHEAD, Function, QueueTrigger, StreamTrigger
 
 Json = dict[str, Any]
-
-SWEEP_AHEAD = 120
-"""Seconds. A tick sweeps the timers that are due within this time."""
-STREAM_RETRIES = 10
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,8 +18,8 @@ from bellpull.store.broadcasts import parcel_id
 from bellpull.store.people import SCAN_SEGMENTS
 from bellpull.store.table import in_batches
 from bellpull.store.topics import TOPIC_PARTS
+from bellpull.topology import PAGE_SIZE
 
-PAGE_SIZE = 1000
 _FULL_LANE = 10 * MINUTE  # of its provider's time
 
 

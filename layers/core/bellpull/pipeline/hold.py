@@ -13,7 +13,6 @@ from bellpull.store.table import in_batches
 from bellpull.store.timers import SHARDS, Timer, parked_category, parking, shard_of
 
 _STRAIGHT_TO_QUEUE = 11 * MINUTE  # far beyond a sweep's reach, so a sweep never deletes a timer set anew
-_SWEEP_AHEAD = 2 * MINUTE  # the next tick, which Scheduler may fire up to a minute late
 _TICKETS_A_MESSAGE = 25
 
 
@@ -52,7 +51,7 @@ def park(services: Services, tickets: Sequence[Ticket]) -> None:
 
 
 def tick(services: Services) -> None:
-    by = services.clock.now() + _SWEEP_AHEAD
+    by = services.clock.now() + topology.SWEEP_AHEAD
     have_work = services.aws.each(lambda shard: services.store.timers.any_due(shard, by), SHARDS)
     start(services, *(Sweep(shard) for shard, yes in zip(SHARDS, have_work, strict=True) if yes))
     services.telemetry.add(topology.TICKS)
@@ -63,7 +62,7 @@ def sweep(services: Services, job: Sweep, deadline: float) -> None:
     category = parked_category(job.partition)
     if category and services.store.pauses.paused([category]):
         return
-    for timers in services.store.timers.due(job.partition, services.clock.now() + _SWEEP_AHEAD):
+    for timers in services.store.timers.due(job.partition, services.clock.now() + topology.SWEEP_AHEAD):
         _enqueue(services, [(read_job(timer.job), timer.due) for timer in timers])
         services.store.timers.delete(timers)
         if services.clock.now() > deadline:

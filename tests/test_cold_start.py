@@ -28,7 +28,8 @@ services.store.notifications.add = lambda notification: notification
 wiring.install(services)
 context = {"http": {"method": "POST"}, "authorizer": {"iam": {"userId": "sample"}}}
 body = {"user_id": 1, "category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
-reply = handler({"rawPath": "/iam/v1/notifications", "requestContext": context, "body": json.dumps(body)}, None)
+event = {"rawPath": "/iam/v1/notifications", "requestContext": context, "body": json.dumps(body)}
+reply = handler(event, None)
 print(json.dumps([reply["statusCode"], gc.get_threshold() == usual, list(sys.modules)]))
 """
 

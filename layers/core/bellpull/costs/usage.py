@@ -37,7 +37,7 @@ _RECORDS = TypeAdapter(dict[str, Usage])
 
 
 def measured() -> dict[str, Usage]:
-    """By kind of work: accept, email, push, sms, broadcast_email, broadcast_pinpoint, broadcast_sns, badge."""
+    """By kind of work, as the benchmark names it: email, push, sms, broadcast_email, broadcast_sns…"""
     return _RECORDS.validate_json(MEASURED.read_bytes())
 
 

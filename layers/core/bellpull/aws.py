@@ -16,6 +16,8 @@ from botocore.exceptions import (
     IncompleteReadError,
 )
 
+from bellpull.lean_client import make_lean
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -48,6 +50,7 @@ class Aws:
     def __init__(self, region: str, session: Any = None, threads: int = THREADS) -> None:
         self.region = region
         self._session = session or botocore.session.get_session()
+        make_lean(self._session)
         self._clients: dict[tuple[str, str, bool], Client] = {}
         self._making = threading.Lock()
         self._pool = ThreadPoolExecutor(threads, "aws") if threads > 1 else None

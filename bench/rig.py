@@ -1,0 +1,319 @@
+"""The real handlers in this process, their tables and queues in ministack, and providers in a third process.
+
+The rig plays Lambda's triggers, one invocation at a time, so all the CPU that this process spends while a
+handler runs is that handler's. It learns of stream records and queue messages from the calls that make them.
+"""
+
+import base64
+import json
+import os
+import random
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+from unittest.mock import patch
+
+import boto3
+import botocore.session
+
+from bellpull import paths, topology
+from bellpull.aws import THREADS, Aws
+from bellpull.domain.terms import SCOPES
+from bellpull.local.calls import Call
+from bellpull.local.clock import SECOND, LocalClock
+from bellpull.local.functions import Functions, load_handler
+from bellpull.local.gateway import Gateway
+from bellpull.local.invocation import Invocation
+from bellpull.local.service import ACCOUNT, KEY, REGION
+from bellpull.local.simulated import with_local_identifiers
+from bellpull.local.sqs import Sqs
+from bellpull.local.triggers import QueuePoller, StreamReader, Work
+from bellpull.project import load_project
+from bellpull.settings import Settings
+from bellpull.telemetry import Telemetry
+from bellpull.wiring import Wiring
+from bench.inputs import NOW, write_project
+from bench.providers import Providers, simulated_providers
+from bench.tally import LOG_EVENT, Tally, wait_for
+from bench.units import Meter
+from rehearsal.emulator import Emulator
+
+RATE = 580
+"""Notifications a second. The clock is simulated, and moves on at this rate as messages are sent."""
+STREAM_BATCH = RATE // (4 * 4)
+"""A new table has four shards, and Lambda polls each four times a second."""
+_BARE_SHARE = 0.2  # CPU spent on bare calls, against the handlers'
+
+Watcher = Callable[[str, Callable[[], Any]], Any]
+
+_waited: ContextVar[list[float]] = ContextVar("waited")
+"""The modelled waits that the present thread of work has made, one after another."""
+
+
+class _WatchedAws(Aws):
+    """Notes every call, and which of them overlap."""
+
+    def __init__(self, calls: list[Call]) -> None:
+        class Watched:
+            def _make_api_call(self, operation, params):
+                call = Call("", self._service_model.service_name, operation, params)
+                calls.append(call)
+                _waited.get([]).append(wait_for(call))
+                call.reply = super()._make_api_call(operation, params)
+                return call.reply
+
+        session = botocore.session.get_session()
+        session.register("creating-client-class", lambda base_classes, **_: base_classes.insert(0, Watched))
+        super().__init__(REGION, session)
+
+    def each(self, call, items):
+        caller, apart = threading.get_ident(), []
+
+        def run(item):
+            if threading.get_ident() != caller:
+                apart.append(waits := [])
+                _waited.set(waits)
+            return call(item)
+
+        results = super().each(run, items)
+        if totals := [sum(waits) for waits in apart]:
+            _waited.get([]).append(sum(sorted(totals, reverse=True)[::THREADS]))
+        return results
+
+
+class Rig:
+    def __init__(self, folder: Path, ministack: str, providers: Providers, log: IO[str], seed: int) -> None:
+        self.settings = Settings(
+            str(folder), "bellpull-local", REGION, ACCOUNT, f"{ministack}/000000000000", "https://example.com"
+        )
+        self.clock = LocalClock(NOW)
+        self.tally = Tally()
+        self._around: Watcher = lambda function, run: run()
+        self._calls: list[Call] = []
+        self._meter = Meter(self.settings)
+        self._providers = providers
+        self._log = log
+        self._logged = Path(log.name).open(encoding="utf-8")  # noqa: SIM115
+        self._seed = seed
+        self._aws = _WatchedAws(self._calls)
+        self._bare = boto3.Session().client("dynamodb", REGION)
+        self._sqs = Sqs(self.settings, self.clock)
+        self._posts: deque[str] = deque()
+        self._functions = Functions(self.clock, lambda: self.wiring, print)
+        self._functions.on_crash = _raise
+        self.deploy()
+        shape = self.wiring.project.shape
+        self._gateway = Gateway(self.settings, self.clock, self._functions, shape)
+        self._readers: list[StreamReader] = []
+        self._pollers: list[QueuePoller] = []
+        for function in topology.functions(shape):
+            self._connect(function)
+        self._create(shape)
+        self.wiring.store.keys.add(KEY, "bench", SCOPES)
+
+    def deploy(self, stage: str = "") -> None:
+        self.wiring = Wiring(
+            self.settings,
+            clock=self.clock,
+            aws=self._aws,
+            http=self._providers,
+            project=with_local_identifiers(load_project(Path(self.settings.project_dir), stage)),
+            rng=random.Random(self._seed),
+            telemetry=Telemetry("bellpull-bench", self._log),
+        )
+
+    def afresh(self) -> Tally:
+        """The tally of what happens from now on."""
+        self.set_up()
+        self.tally = Tally()
+        return self.tally
+
+    @contextmanager
+    def watched_by(self, around: Watcher) -> Iterator[None]:
+        """`around(function, run)` runs each handler, for a profiler."""
+        plain, self._around = self._around, around
+        yield
+        self._around = plain
+
+    def set_up(self) -> None:
+        """Leaves out of the tally the calls that were made straight through `wiring`."""
+        self._meter.charge(self._calls, Tally())
+        self._calls.clear()
+
+    def request(self, method: str, target: str, body: Any = None, key: str = KEY, **headers: str) -> Any:
+        headers |= {"authorization": f"Bearer {key}", "content-type": "application/json"}
+        written = b"" if body is None else json.dumps(body).encode()
+        reply = self._gateway.request(method, target, headers, written)
+        if reply.status >= 300:
+            raise RuntimeError(f"{method} {target} gave {reply.status}: {reply.text}")
+        return reply.json if reply.body[:1] == b"{" else reply.text
+
+    def settle(self, *, receipts_gather: bool = False) -> None:
+        """Runs all that is ready. `receipts_gather` leaves those that do not yet fill a batch."""
+        while self._step(receipts_gather):
+            pass
+
+    def skip(self, seconds: float) -> None:
+        """Moves the clock on, and then runs one tick, which finds all that fell due."""
+        self.clock.sleep(seconds)
+        self._run(Work(self._tick, {}, lambda _: None))
+        self.settle()
+
+    def _step(self, receipts_gather: bool) -> bool:
+        if self._posts:
+            self._gateway.request("POST", topology.WEBHOOK_PATH, {}, self._posts.popleft().encode())
+            return True
+        gathered = len(self._sqs.queue(topology.RECEIPTS).messages)
+        moment = self.clock.moment()
+        for source in (*self._readers, *self._pollers):
+            if source.function.name == "receipts" and receipts_gather and gathered < source.trigger.batch:
+                continue
+            if (ready_at := source.ready_at()) is not None and ready_at <= moment:
+                for work in source.take(moment):
+                    self._run(work)
+                return True
+        return False
+
+    def _run(self, work: Work) -> None:
+        invocation = self._functions.prepare(work.function, work.event)
+        invocation.run()
+        _raise(invocation)
+        work.finish(invocation)
+
+    def _measured(self, function: topology.Function, event: Any, context: Invocation) -> Any:
+        self.set_up()
+        run = partial(load_handler(function.folder), event, context)
+        _waited.set(waits := [])
+        moment, began = self.clock.moment(), time.process_time()
+        result = self._around(function.name, run)
+        cpu = time.process_time() - began
+        self.tally.add(
+            function, event, self._calls, cpu, sum(waits) + (self.clock.moment() - moment) / SECOND
+        )
+        self._meter.charge(self._calls, self.tally)
+        for call in self._calls:
+            self._pass_on(call)
+        self._calls.clear()
+        self._read_log()
+        if function.provider_channel:
+            self._hear_providers()
+        self._call_bare()
+        return result
+
+    def _pass_on(self, call: Call) -> None:
+        if call.service == "sqs":
+            self._sqs.answer(call.operation, json.dumps(call.params).encode())
+        elif call.reply and call.params.get("TableName") == self.settings.name(topology.NOTIFICATIONS.name):
+            item = call.params.get("Item")
+            if item and item["rev"]["N"] == "1":
+                image = json.loads(json.dumps(item, default=lambda data: base64.b64encode(data).decode()))
+                change = {"Keys": {"pk": item["pk"]}, "NewImage": image, "SequenceNumber": item["pk"]["S"]}
+                for reader in self._readers:
+                    reader.offer({"eventName": "INSERT", "dynamodb": change})
+
+    def _read_log(self) -> None:
+        for line in self._logged.readlines():
+            self.tally.log_bytes += len(line.encode()) + LOG_EVENT
+            if json.loads(line).get("level") in ("WARNING", "ERROR"):
+                raise RuntimeError(f"A function logged a fault: {line}")
+
+    def _hear_providers(self) -> None:
+        sent, receipts = self._providers.news(self.clock.moment())
+        self.tally.sent += sent
+        self.clock.sleep(sent / RATE)
+        for topic, envelope in receipts:
+            posted = topic == topology.WEBHOOK_TOPIC
+            self.tally.requests.update(("sns_publish", "sns_http" if posted else "sqs"))
+            (self._posts.append if posted else self._sqs.queue(topology.RECEIPTS).send)(envelope)
+
+    def _call_bare(self) -> None:
+        """In runs, between invocations, so that the unit and the work meet the same state of the machine."""
+        tally = self.tally
+        while tally.bare_cpu <= _BARE_SHARE * tally.cpu.total():
+            put = partial(self._bare.put_item, TableName="bare", Item={"pk": {"S": "1"}, "n": {"N": "1"}})
+            put()  # unmeasured: the first of a run finds the processor's caches cold
+            began = time.process_time()
+            for _ in range(10):
+                put()
+            tally.bare_cpu += time.process_time() - began
+            tally.bare_calls += 10
+
+    def _connect(self, function: topology.Function) -> None:
+        self._functions.stand_ins[function.name] = partial(self._measured, function)
+        for trigger in function.triggers:
+            if isinstance(trigger, topology.StreamTrigger):
+                self._readers.append(StreamReader(function, trigger))
+            elif isinstance(trigger, topology.QueueTrigger):
+                poller = QueuePoller(function, trigger, self._sqs.queue(trigger.queue))
+                self._pollers.insert(0 if trigger.queue.fifo else len(self._pollers), poller)
+            elif isinstance(trigger, topology.MinuteTrigger):
+                self._tick = function
+
+    def _create(self, shape: topology.Shape) -> None:
+        tables = {self.settings.name(table.name): table for table in topology.TABLES}
+        for name, table in (tables | {"bare": topology.Table("bare", sorted=False)}).items():
+            self._bare.create_table(TableName=name, BillingMode="PAY_PER_REQUEST", **_schema(table))
+        sqs = boto3.Session().client("sqs", REGION)
+        for queue in topology.queues(shape):
+            attributes = {"FifoQueue": "true"} if queue.fifo else {}
+            sqs.create_queue(QueueName=self.settings.name(queue.name), Attributes=attributes)
+
+
+def _schema(table: topology.Table) -> dict[str, Any]:
+    def keys(*names: str) -> list[dict[str, str]]:
+        return [{"AttributeName": n, "KeyType": "HASH" if n == "pk" else "RANGE"} for n in names]
+
+    types = dict.fromkeys(("pk", "sk") if table.sorted else ("pk",), "S")
+    schema: dict[str, Any] = {"KeySchema": keys(*types)}
+    if index := table.local_index:
+        types[index] = "N"
+        schema["LocalSecondaryIndexes"] = [
+            {
+                "IndexName": index,
+                "KeySchema": keys("pk", index),
+                "Projection": {"ProjectionType": "KEYS_ONLY"},
+            }
+        ]
+    return schema | {
+        "AttributeDefinitions": [{"AttributeName": n, "AttributeType": t} for n, t in types.items()]
+    }
+
+
+def _raise(invocation: Invocation) -> None:
+    if invocation.error:
+        raise invocation.error
+
+
+@contextmanager
+def started(seed: int) -> Iterator[Rig]:
+    """With dummy credentials and loopback alone, whatever the environment holds."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")} | {
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', '')}",
+    }
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, environment, clear=True))
+        home = paths.BUNDLE / "build" / "ministack"
+        home.mkdir(parents=True, exist_ok=True)
+        emulator = Emulator(home, sys.executable)
+        stack.callback(emulator.stop)
+        emulator.start(enforce_iam=False, persist=False)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        write_project(folder)
+        providers = stack.enter_context(simulated_providers(folder, NOW))
+        os.environ["AWS_ENDPOINT_URL"] = providers.url
+        os.environ["AWS_ENDPOINT_URL_DYNAMODB"] = os.environ["AWS_ENDPOINT_URL_SQS"] = emulator.url
+        log = stack.enter_context((folder / "functions.log").open("w", buffering=1, encoding="utf-8"))
+        yield Rig(folder, emulator.url, providers, log, seed)

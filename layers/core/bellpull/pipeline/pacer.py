@@ -11,7 +11,7 @@ from bellpull.project import ProviderConfig
 from bellpull.providers.interface import DailyQuota
 from bellpull.store.pace import Pace
 
-_USE = 0.97  # of the provider's rate; the rest covers clocks that differ
+USE = 0.97  # of the provider's rate; the rest covers clocks that differ
 _BLOCK = 0.1  # seconds of slots that one lease may take
 # How far ahead each priority may book. Little is ever booked, so an urgent message that pushes in overshoots
 # the rate by little; and as normal books further than low, it wins a contested provider.
@@ -23,14 +23,18 @@ _TRIPS_AT = 8  # failures in a row; at one call in eight failing, once in 16 mil
 _OPEN_FOR = 30
 
 
+def block_of(rate: float) -> int:
+    return max(int(rate * _BLOCK), 1)
+
+
 class Pacer:
     def __init__(self, services: Services, channel: Channel, config: ProviderConfig) -> None:
         self.name = config.name
         self.provider = services.providers[channel][config.name]
-        self.block = max(int(config.rate * _BLOCK), 1)
+        self.block = block_of(config.rate)
         self._services = services
         self._channel = channel
-        self._rate = config.rate * _USE
+        self._rate = config.rate * USE
         self._key = f"{channel}#{config.name}"
         self._pace = Pace()  # as last seen; every lease brings it up to date
         self._quota: DailyQuota | None = None

@@ -48,6 +48,9 @@ class ServiceStack(Stack):
                         add_stream_trigger(handler, trigger, target, data)
                     case topology.MinuteTrigger():
                         add_schedule(handler, target)
+        # Updated last, so that it accepts no new template or category before every worker has it.
+        workers = (each.node.default_child for name, each in made.items() if name != "api")
+        made["api"].node.add_dependency(*filter(None, workers))
         if target.project.deploy.auth == "iam":
             api.add_iam_route(made["api"])
 

@@ -279,3 +279,21 @@ def test_a_list_of_suppressions_is_brought_in_entry_by_entry(bell):
     assert bell.post("/v1/suppressions/batch", {"suppressions": entries}).json["rejected"] == 1
     assert bell.get("/v1/suppressions/+12025550123").json["kind"] == "blocked"
     assert bell.get("/v1/suppressions/a@example.com").json["kind"] == "bounced"
+
+
+def test_a_logout_does_not_undo_a_login_that_came_just_after_it(bell):
+    from bellpull.pipeline import people
+    from bellpull.schemas.people import DeviceRequest
+
+    bell.user(1, ["token-1"])
+    (device,) = bell.get("/v1/users/1/devices").json["items"]
+    again = DeviceRequest(platform="fcm", push_token="token-1")
+
+    def log_in(call):
+        if call.operation == "PutItem":
+            stop()
+            people.write(bell.wiring, "1", lambda person: people.add_device(person, again, bell.now))
+
+    stop = bell.after_call(log_in)
+    bell.delete(f"/v1/users/1/devices/{device['id']}")
+    assert len(bell.get("/v1/users/1/devices").json["items"]) == 1

@@ -2,8 +2,9 @@ from itertools import count
 
 import pytest
 
+from bellpull.local.invocation import Killed
 from bellpull.pipeline.stream import read_stream
-from tests.plain import NIGHT, at, note, outcomes, person, plain, report, texts, times
+from tests.plain import NIGHT, TEMPLATE, at, note, outcomes, person, plain, report, texts, times
 
 HOUR, DAY = 3600, 86400
 HOURLY = "digest = 'hourly'"
@@ -177,3 +178,77 @@ def test_an_event_that_lands_during_the_flush_is_in_exactly_one_digest(start, mo
     bell.advance(2 * HOUR)
     assert not held_back
     assert texts(bell) in (["3: a,b,c"], ["2: a,b", "c"])
+
+
+def test_items_that_the_digest_form_cannot_render_still_go(start):
+    bell = plain(start, rules=HOURLY, template=TEMPLATE.replace('"Notes"', '"{{ items[-1].post }}"'))
+    person(bell)
+    note(bell, "first"), note(bell, "second")
+    bell.advance(HOUR)
+    (push,) = bell.outbox()
+    assert "2" in push["title"] and "first" in push["body"] and "second" in push["body"]
+
+
+def test_a_digest_that_closes_just_after_an_erasure_reaches_no_one(start):
+    bell = plain(start, "email", HOURLY, allow_errors=True)
+    for text in "ab":
+        note(bell, text, user={"email": "leaver@example.com"})
+    bell.advance(HOUR - 1)
+
+    def hold_up_the_erasure(call):
+        if call.function == "due":
+            stop()
+            raise Killed
+
+    stop = bell.before_call(hold_up_the_erasure)
+    bell.delete("/v1/users/1")
+    bell.advance(HOUR)
+    assert bell.outbox() == [] and "leaver@" not in str(bell.scan())
+
+
+@pytest.mark.parametrize("opened", [False, True])
+def test_one_fallback_follows_a_digest_unless_it_was_opened(start, opened):
+    bell = plain(start, rules=f"{HOURLY}\nfallback = [{{ channel = 'sms', after = '10m' }}]")
+    person(bell)
+    for text in "abc":
+        note(bell, text)
+        bell.advance(19 * 60)
+    bell.advance(8 * 60)
+    if opened:
+        digest = bell.outbox()[0]["notification_id"]
+        bell.post(f"/v1/notifications/{digest}/opened", {"user_id": 1, "channel": "push"})
+    bell.advance(DAY)
+    assert times(bell, "sms") == ([] if opened else at("2027-01-04T13:10:10Z"))
+    assert all("3" in text for text in texts(bell))
+
+
+def test_windows_over_a_cap_merge_into_one(start):
+    bell = plain(start, rules=f"{HOURLY}\ncap = {{ limit = 2, per = '1d', over = 'digest' }}")
+    person(bell)
+    for hour in range(5):
+        note(bell, str(hour))
+        bell.advance(HOUR + 1)
+    bell.advance(5 * DAY)
+    assert texts(bell) == ["0", "1", "3: 2,3,4"]
+
+
+def test_a_changed_setting_holds_for_the_next_event(start):
+    bell = plain(start, rules="digest = '30d'")
+    person(bell)
+    note(bell, "a")
+    bell.settle()
+    bell.patch("/v1/users/1/preferences", {"categories": {"note": {"push": {"digest": "5m"}}}})
+    note(bell, "b")
+    bell.advance(HOUR)
+    assert texts(bell) == ["b"]
+
+
+def test_overtaken_items_are_not_counted_and_sink_no_others_however_many(start):
+    bell = plain(start, rules=HOURLY)
+    person(bell)
+    note(bell, "a"), note(bell, "b")
+    keyed = {"user_id": 1, "category": "note", "data": {"text": "old"}, "collapse_key": "k"}
+    bell.post("/v1/notifications/batch", {"notifications": [keyed] * 100})
+    note(bell, "newer", category="code", collapse_key="k")
+    bell.advance(HOUR)
+    assert texts(bell) == ["newer", "2: a,b"]

@@ -255,3 +255,48 @@ def test_a_fallback_is_no_way_round_an_opt_out(start):
     sent = note(bell)
     bell.advance(HOUR)
     assert (bell.outbox(), outcomes(bell, sent)["sms"]) == ([], "suppressed/opted_out")
+
+
+def test_a_cap_holds_when_an_outage_ends(start):
+    bell = plain(start, rules="cap = { limit = 2, per = '1h' }")
+    person(bell)
+    bell.faults(channel="push", transient=1)
+    for _ in range(3):
+        note(bell), note(bell)
+        bell.advance(HOUR + 60)
+    bell.faults()
+    bell.advance(HOUR - 1)
+    assert len(bell.outbox()) == 2
+
+
+def test_a_late_replay_takes_no_place_for_what_was_capped(start):
+    bell = plain(start, rules="cap = { limit = 1, per = '1h' }")
+    person(bell)
+    note(bell, "a")
+    bell.advance(HOUR - 1)
+    batches = []
+    bell.on_batch(lambda function, records: batches.append(records))
+    note(bell, "b")
+    bell.advance(2)
+    bell.invoke("router", {"Records": batches[0]})
+    note(bell, "c")
+    bell.settle()
+    assert texts(bell) == ["a", "c"]
+
+
+def test_a_local_time_follows_a_person_who_moves_east(start):
+    bell = plain(start)
+    person(bell, time_zone="America/Los_Angeles")
+    note(bell, send_at_local="2027-01-10T09:00")
+    bell.advance(DAY)
+    bell.patch("/v1/users/1", {"time_zone": "Asia/Tokyo"})
+    bell.advance(9 * DAY)
+    assert times(bell) == at("2027-01-10T00:00Z")
+
+
+def test_the_earliest_time_that_can_be_written_means_now(start):
+    bell = plain(start)
+    person(bell)
+    sent = [note(bell, send_at="0001-01-01T00:00:00+14:00"), note(bell, send_at_local="0001-01-01T00:00")]
+    bell.settle()
+    assert [report(bell, each)["status"] for each in sent] == ["done", "done"]

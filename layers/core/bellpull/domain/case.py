@@ -78,7 +78,7 @@ class Hold:
 class Digest:
     closes_at: float
     reason: str | None = None
-    window: bool = False  # `closes_at` holds only if no window is open yet
+    window: str = ""  # if set, `closes_at` holds only where no window of this name is open yet
     leader: Send | None = None  # what to do instead, if this event opens the window
 
 

@@ -10,6 +10,7 @@ from bellpull.domain.case import (
     LEFT_OUT,
     OPTED_OUT,
     PAUSED,
+    SUPERSEDED,
     Case,
     Digest,
     Hold,
@@ -24,6 +25,8 @@ from bellpull.domain.wall_clock import after_quiet_hours, window_close
 from bellpull.domain.zones import zone
 
 QUIET_HOURS = "quiet_hours"
+SCHEDULED = "scheduled"
+_GATHERING = 10  # seconds
 
 
 def decide(case: Case, now: float) -> Verdict:
@@ -32,15 +35,23 @@ def decide(case: Case, now: float) -> Verdict:
     quiet = isinstance(verdict, Hold) and verdict.reason == QUIET_HOURS
     if case.policy is None or not (isinstance(verdict, Send) or quiet) or not may_digest(case):
         return verdict
-    setting = case.person.choice(case.policy.category, case.delivery.channel).digest or case.policy.digest
+    chosen = case.person.choice(case.policy.category, case.delivery.channel).digest
+    setting = chosen or case.policy.digest
+    if not chosen and (
+        followed := [each for each in case.earlier if each.sent_at and each.channel != "inbox"]
+    ):
+        # A fallback is due now. Those that follow one digest are all due together, and go as one.
+        after_digest = any(each.notification_id != case.notification.id for each in followed)
+        return Digest(free_from(case, max(case.ready_at + _GATHERING, now))) if after_digest else verdict
     if setting == "none":
         return verdict
     closes_at = window_close(setting, case.person.digest_time, zone(case.time_zone), now)
+    window = f"{setting} {case.person.digest_time} {case.time_zone}"  # a change of any opens a new one
     leader = verdict if case.policy.leading_edge and isinstance(verdict, Send) else None
     return Digest(
         # A window stays open through quiet hours, so that a night makes one message and not one an hour.
         free_from(case, closes_at),
-        window=case.policy.leading_edge or setting not in ("hourly", "daily"),
+        window=window if case.policy.leading_edge or setting not in ("hourly", "daily") else "",
         leader=leader and Send(leader.to, leads=True),
     )
 
@@ -51,12 +62,12 @@ def gate(case: Case, now: float) -> Send | Hold | Stop:
     if notification.erased or case.person.erased >= notification.stamp:
         return ERASED
     if notification.cancelled or not case.count:
-        return CANCELLED
+        return SUPERSEDED if case.overtaken and not notification.cancelled else CANCELLED
     if policy is None:
         return Stop("failed", "category_removed")
     scheduled_for = notification.scheduled_for(case.time_zone)
     if scheduled_for and now < scheduled_for:
-        return Hold(scheduled_for, "scheduled")
+        return Hold(scheduled_for, SCHEDULED)
     if notification.where and not case.person.matches(notification.where):
         return LEFT_OUT
     if notification.stamp <= case.pause.discarded and case.ready_at <= case.pause.discarded / 1e6:

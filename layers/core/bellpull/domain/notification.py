@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bellpull.domain.ids import fingerprint
+from bellpull.domain.person import ADDRESS_FIELDS
 from bellpull.domain.spans import HOUR
 from bellpull.domain.terms import Channel, Kind, Priority
 from bellpull.domain.wall_clock import instant_of
@@ -133,6 +134,5 @@ class Notification:
 
     def digest_stream(self, channel: Channel) -> str:
         """Names the run of digests that this notification would join, for any one user."""
-        return fingerprint(
-            self.category, channel, self.digest_key, sorted((self.user or {}).items()), length=16
-        )
+        address = (self.user or {}).get(ADDRESS_FIELDS.get(channel, ""))
+        return fingerprint(self.category, channel, self.digest_key, address, length=16)

@@ -6,6 +6,7 @@ from typing import Any
 from bellpull.domain.spans import DAY
 from bellpull.domain.terms import Channel, Platform
 
+ADDRESS_FIELDS: dict[Channel, str] = {"email": "email", "sms": "phone", "slack": "slack_id"}
 MAX_DEVICES = 25
 DEVICE_LAPSES_AFTER = 270 * DAY
 
@@ -71,14 +72,7 @@ class Person:
         return self.categories.get(category, {}).get(channel) or Choice()
 
     def address(self, channel: Channel) -> str | None:
-        match channel:
-            case "email":
-                return self.email
-            case "sms":
-                return self.phone
-            case "slack":
-                return self.slack_id
-        return None
+        return getattr(self, ADDRESS_FIELDS[channel]) if channel in ADDRESS_FIELDS else None
 
     def matches(self, where: dict[str, Any]) -> bool:
         return all(_same(self.attributes.get(name), value) for name, value in where.items())

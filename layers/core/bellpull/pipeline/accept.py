@@ -32,7 +32,6 @@ def accept(services: Services, request: NotificationRequest) -> dict[str, str]:
             "idempotency_key_reused",
             "Idempotency-Key: was already used with another body. Give each notification a key of its own.",
         )
-    services.telemetry.log.info("accepted", notification_id=stored.id)
     zone = (stored.user or {}).get("time_zone") or services.project.default_time_zone
     return {"notification_id": stored.id, "status": "scheduled" if stored.scheduled_for(zone) else "queued"}
 
@@ -131,6 +130,8 @@ def _check_ceiling(notification: Notification, project: Project) -> None:
 def _check_time(notification: Notification) -> None:
     if notification.earliest > notification.accepted_at + YEAR:
         raise invalid("send_at" if notification.send_at else "send_at_local", "the limit is a year ahead")
+    # Any past time means now, and the first hours of the year 1 have no instant in eastern zones.
+    if notification.send_at is not None:
+        notification.send_at = max(notification.send_at, 0)
     if notification.send_at_local:
-        # Any past time means now, and the first hours of the year 1 have no instant in eastern zones.
         notification.send_at_local = max(notification.send_at_local, "1970-01-02T00:00:00")

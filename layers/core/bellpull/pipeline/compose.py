@@ -122,8 +122,8 @@ def hide(data: dict[str, Any], secret: tuple[str, ...]) -> dict[str, Any]:
 def banner_id(case: Case) -> str:
     """A push replaces the banner with the same id: its own, its collapse key's, or its digest's."""
     notification = case.notification
-    if notification.collapse_key:
-        return collapse_id(notification.collapse_key)
+    if key := (case.items[0] if case.items and case.count == 1 else notification).collapse_key:
+        return collapse_id(key)
     if notification.digest or case.delivery.leads:
         return f"digest-{notification.digest_stream('push')}"
     return notification.id

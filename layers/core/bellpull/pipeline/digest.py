@@ -2,12 +2,14 @@
 
 from collections import deque
 
+from bellpull.domain.case import CANCELLED, ERASED, EXPIRED, SUPERSEDED, Stop
 from bellpull.domain.delivery import Delivery
 from bellpull.domain.errors import Busy
 from bellpull.domain.ids import notification_id
 from bellpull.domain.jobs import CloseDigest
 from bellpull.domain.notification import DIGEST_ITEMS_SHOWN, DigestOf, Notification
-from bellpull.pipeline.ledger import Ledger, new_lease
+from bellpull.domain.person import Person
+from bellpull.pipeline.ledger import Ledger, new_lease, recount
 from bellpull.pipeline.services import Services
 from bellpull.store.digests import Closing, Entry
 
@@ -50,20 +52,25 @@ def close_digest(services: Services, job: CloseDigest, deadline: float) -> None:
 def _close(services: Services, job: CloseDigest, digest: tuple[str, int], deadline: float) -> None:
     store = services.store
     accepted = store.notifications.get(digest[0]) is not None
+    person = store.people.get(job.user_id)  # an erasure after this is newer than the digest, and stops it
+    stops: dict[str, Stop] = {}
 
     def stamp(event: Delivery) -> bool:
         if event.state != "digested" or event.digest or accepted:
             return False
-        event.digest = digest
+        if stop := stops.get(event.notification_id):
+            event.move(stop.status, services.clock.now(), stop.reason)
+        else:
+            event.digest = digest
         return True
 
     count, newest, spent = 0, deque[Delivery](), list[Entry]()
     for entries in store.digests.entries(job.user_id, job.stream, job.closes_at):
         rows = store.deliveries.wanted(entry.delivery_id for entry in entries).now()
-        if (
-            Ledger(services, quiet=True).apply([(row, stamp) for row in rows.values()])
-            and services.clock.now() > deadline
-        ):
+        stops = _stops(services, person, [row for row in rows.values() if row.digest is None])
+        stamped = Ledger(services, quiet=True).apply([(row, stamp) for row in rows.values()])
+        recount(services, (row for row in rows.values() if row.state != "digested"))
+        if stamped and services.clock.now() > deadline:
             raise Busy(0)
         ours = [row for row in rows.values() if row.state == "digested" and row.digest == digest]
         count += len(ours)
@@ -89,3 +96,21 @@ def _close(services: Services, job: CloseDigest, digest: tuple[str, int], deadli
             )
         )
     store.digests.remove(spent)
+
+
+def _stops(services: Services, person: Person, events: list[Delivery]) -> dict[str, Stop]:
+    """By notification id: the events that must not be counted."""
+    found = services.store.notifications.wanted(each.notification_id for each in events).now()
+    keys = {each.collapse_key for each in found.values() if each.collapse_key}
+    newest = services.store.allowances.newest_ages(events[0], keys) if keys else {}
+    time_zone = person.time_zone or services.project.default_time_zone
+    stops = {}
+    for event in events:
+        notification = found.get(event.notification_id)
+        if event.stamp <= person.erased:
+            stops[event.notification_id] = ERASED
+        elif notification is None or notification.cancelled:
+            stops[event.notification_id] = CANCELLED if notification else EXPIRED
+        elif newest.get(notification.collapse_key or "", (0, 0)) > notification.age(time_zone):
+            stops[event.notification_id] = SUPERSEDED
+    return stops

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from bellpull import topology
 from bellpull.domain.case import ERASED, PAUSED, SUPERSEDED, Case
+from bellpull.domain.decide import SCHEDULED
 from bellpull.domain.delivery import Delivery, delivery_id, user_key
 from bellpull.domain.jobs import CloseDigest, Job, Ticket
 from bellpull.domain.notification import Notification
@@ -69,7 +70,9 @@ def follow_up(services: Services, cases: Sequence[Case]) -> None:
     events: list[tuple[str, Delivery]] = []
     for case in cases:
         delivery, status = case.delivery, case.delivery.status
-        if status in ("delayed", "unconfirmed"):
+        if delivery.reason == SCHEDULED and case.notification.waits(services.clock.now()):
+            waiting[case.notification.earliest].append(delivery)  # by then the person may live further east
+        elif status in ("delayed", "unconfirmed"):
             waiting[None if delivery.reason == PAUSED else delivery.due].append(delivery)
         elif status == "digested" and delivery.digest is None:
             events.append((case.notification.digest_stream(delivery.channel), delivery))

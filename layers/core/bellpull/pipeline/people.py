@@ -51,10 +51,11 @@ def write(
         addresses.update(had_addresses, _addresses(person))
         devices.update(had_devices, _device_ids(person))
 
+    began = services.clock.stamp()
     person = people.change(user_id, whole_edit)
     people.unpoint(addresses - _addresses(person), user_id)
     for device in sorted(devices - _device_ids(person)):
-        people.release(device, user_id)
+        people.release(device, user_id, claimed_before=began)
     return person
 
 

@@ -5,10 +5,10 @@ from bellpull.domain.decide import decide, enact
 from bellpull.domain.delivery import Target
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.notification import Notification
+from bellpull.pipeline.allow import allow
 from bellpull.pipeline.cases import blanks, load_cases, tickets_for
 from bellpull.pipeline.compose import Composer
 from bellpull.pipeline.report import Json, entry
-from bellpull.pipeline.route import allow
 from bellpull.pipeline.services import Services
 from bellpull.store.people import SCAN_SEGMENTS
 

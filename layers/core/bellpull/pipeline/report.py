@@ -7,6 +7,7 @@ from typing import Any
 
 from bellpull.domain.case import LEFT_OUT, PAUSED
 from bellpull.domain.clock import rfc3339
+from bellpull.domain.decide import SCHEDULED
 from bellpull.domain.delivery import Delivery, Target, user_key
 from bellpull.domain.errors import Refused
 from bellpull.domain.ids import NOTIFICATION_ID
@@ -88,9 +89,7 @@ def _direct_status(notification: Notification, rows: list[Delivery], now: float)
         return "done"
     if all(row.state is None for row in rows):
         return "scheduled" if notification.waits(now) else "queued"
-    return (
-        "scheduled" if all(row.state is None or row.reason == "scheduled" for row in rows) else "in_progress"
-    )
+    return "scheduled" if all(row.state is None or row.reason == SCHEDULED for row in rows) else "in_progress"
 
 
 def broadcast_standing(

@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from bellpull.domain.case import SUPERSEDED, Case, Digest, Hold, Send, Stop, Verdict
-from bellpull.domain.decide import decide, enact, free_from, may_digest
+from bellpull.domain.case import SUPERSEDED, Case, Hold, Send, Stop, Verdict
+from bellpull.domain.decide import decide, enact
 from bellpull.domain.delivery import Delivery
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.jobs import Forget, Job, Page, Ticket
 from bellpull.domain.notification import Notification
 from bellpull.domain.person import Person
-from bellpull.domain.spans import LONGEST_DIGEST, MINUTE
+from bellpull.domain.spans import MINUTE
 from bellpull.pipeline import inbox_delivery
+from bellpull.pipeline.allow import allow, has_allowances, needs_allowance
 from bellpull.pipeline.cases import blanks, load_cases, tickets_for
 from bellpull.pipeline.compose import Composer
 from bellpull.pipeline.hold import hold
@@ -21,7 +22,6 @@ from bellpull.pipeline.ledger import Change, Ledger, open_ledger
 from bellpull.pipeline.onward import enter_lanes, follow_up
 from bellpull.pipeline.services import Services
 from bellpull.pipeline.withdraw import withdraw
-from bellpull.store.digests import Window
 from bellpull.store.texts import PackedText
 
 
@@ -52,14 +52,16 @@ def route(
 ) -> None:
     """Decides and records what is undecided or held, and sees the rest on its way again.
 
-    The tickets are all of one parcel, or of none. With `likely_new`, rows are not read first: the write's
-    condition finds the rare one that exists.
+    The tickets are all of one parcel, or of none. With `likely_new`, rows are not read first, as the
+    write's condition finds the rare one that exists, unless deciding twice could take a second place.
     """
     if not tickets:
         return
     with open_ledger(services, tickets[0], likely_new=likely_new) as ledger:
         deliveries = blanks(tickets)
-        stored = () if likely_new and not tickets[0].parcel else ledger.stored(deliveries)
+        stored = ledger.stored(deliveries)
+        if likely_new and not tickets[0].parcel:
+            stored = [each for each in stored if has_allowances(services.project.policies.get(each.category))]
         cases = load_cases(services, deliveries, stored=stored, notifications=notifications, people=people)
         ledger.see(case.delivery for case in cases)
         withdraw(services, ledger, [case for case in cases if case.notification.cancelled])
@@ -75,11 +77,10 @@ def _decide_and_record(services: Services, ledger: Ledger, composer: Composer, c
         (case for case in cases if case.delivery.awaits_decision(now)), key=lambda case: case.age
     )
     verdicts = {case.delivery.id: decide(case, now) for case in undecided}
-    _supersede_among_released(undecided, verdicts)
 
     by_user: defaultdict[str, list[Case]] = defaultdict(list)
     for case in undecided:
-        if _needs_allowance(case, verdicts[case.delivery.id]):
+        if needs_allowance(case, verdicts[case.delivery.id]):
             by_user[case.person.id].append(case)
 
     def allow_in_turn(of_user: list[Case]) -> None:
@@ -87,6 +88,7 @@ def _decide_and_record(services: Services, ledger: Ledger, composer: Composer, c
             verdicts[case.delivery.id] = allow(services, case, verdicts[case.delivery.id], now)
 
     services.aws.each(allow_in_turn, by_user.values())
+    _supersede_among_released(undecided, verdicts)
     for_inbox = [
         c for c in undecided if c.delivery.channel == "inbox" and isinstance(verdicts[c.delivery.id], Send)
     ]
@@ -105,10 +107,8 @@ def _decide_and_record(services: Services, ledger: Ledger, composer: Composer, c
     def record(case: Case) -> Change:
         def change(delivery: Delivery) -> bool:
             verdict = verdicts[delivery.id]
-            held_so = isinstance(verdict, Hold) and (verdict.until, verdict.reason) == (
-                delivery.due,
-                delivery.reason,
-            )
+            held = (delivery.due, delivery.reason)
+            held_so = isinstance(verdict, Hold) and (verdict.until, verdict.reason) == held
             if not delivery.awaits_decision(now) or held_so:
                 return False
             if delivery.fallbacks and isinstance(written := delivered.get(delivery.id), int):
@@ -140,33 +140,3 @@ def _supersede_among_released(cases: list[Case], verdicts: dict[str, Verdict]) -
             if older := newest.get((delivery.user_id, delivery.channel, key)):
                 verdicts[older] = SUPERSEDED
             newest[delivery.user_id, delivery.channel, key] = delivery.id
-
-
-def _needs_allowance(case: Case, verdict: Verdict) -> bool:
-    if isinstance(verdict, Digest):
-        return verdict.window
-    capped = case.policy and case.policy.cap and case.delivery.channel != "inbox"
-    return bool(capped) and isinstance(verdict, Send) and not case.delivery.provider
-
-
-def allow(
-    services: Services, case: Case, verdict: Verdict, now: float, *, only_look: bool = False
-) -> Verdict:
-    """The part of a decision that depends on what else the person has had: open windows, and the cap."""
-    delivery, notification = case.delivery, case.notification
-    if isinstance(verdict, Digest) and verdict.window:
-        stream, new = notification.digest_stream(delivery.channel), Window(verdict.closes_at, notification.id)
-        window = services.store.digests.window(delivery.user_id, stream, new, now, only_look=only_look)
-        leads = window.opened_by == notification.id
-        verdict = verdict.leader if leads and verdict.leader else Digest(window.closes_at)
-    cap = case.policy and case.policy.cap
-    if not cap or not _needs_allowance(case, verdict):
-        return verdict
-    comes_free = services.store.allowances.take_place(delivery, cap, now, only_look=only_look)
-    if comes_free is None:
-        return verdict
-    if cap.over == "drop":
-        return Stop("suppressed", "capped")
-    if may_digest(case):
-        return Digest(free_from(case, min(comes_free, now + LONGEST_DIGEST)), "capped")
-    return Hold(comes_free, "capped")

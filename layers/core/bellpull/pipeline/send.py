@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from bellpull.domain import attempt
 from bellpull.domain.backoff import LONGEST_URGENT_WAIT, LONGEST_WAIT, backoff, wait_in_doubt
-from bellpull.domain.case import Case, Hold, Send, Stop
+from bellpull.domain.case import Case, Send, Stop, Verdict
 from bellpull.domain.decide import enact, gate
 from bellpull.domain.delivery import Delivery
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.jobs import Ticket, is_bulk
+from bellpull.pipeline.allow import allow
 from bellpull.pipeline.call import Errand, call
 from bellpull.pipeline.cases import blanks, load_cases
 from bellpull.pipeline.compose import Composer
@@ -20,6 +21,7 @@ from bellpull.pipeline.onward import follow_up
 from bellpull.pipeline.pacer import Pacer, build_pacers
 from bellpull.pipeline.services import Services
 from bellpull.queues import Received
+from bellpull.store.allowances import PLACE_HOLDS_FOR
 
 _FRESH_FOR = 2  # seconds that what the gate read may be trusted; a pause or a cancel has five to take hold
 _LONGEST_NAP = 10  # a longer wait is spent in the queue, not in a running function
@@ -135,8 +137,10 @@ class _Shift:
         self._pending = [errand for errand in self._pending if errand not in done]
         return ready
 
-    def _prepare(self, errand: Errand, now: float) -> Hold | Stop | None:
-        verdict = gate(errand.case, now)
+    def _prepare(self, errand: Errand, now: float) -> Verdict | None:
+        verdict: Verdict = gate(errand.case, now)
+        if errand.draft is None and now - (errand.case.delivery.free_at or now) > PLACE_HOLDS_FOR:
+            verdict = allow(self._services, errand.case, verdict, now)  # or an outage would end in a burst
         if not isinstance(verdict, Send):
             return verdict
         errand.to = verdict.to
@@ -260,7 +264,7 @@ class _Shift:
         self._pending = []
 
 
-def _enacting(case: Case, verdict: Hold | Stop, now: float) -> Change:
+def _enacting(case: Case, verdict: Verdict, now: float) -> Change:
     def change(delivery: Delivery) -> bool:
         if not delivery.is_sendable:
             return False

@@ -82,16 +82,25 @@ class Templates:
         try:
             return self.render_form(template, form, scene)
         except Fault as fault:
+            if scene.count > 1:
+                # Accept checked each item against its ordinary form only, and one must not sink the rest.
+                with suppress(Fault):
+                    return self._built_in_digest(form, scene)
             raise Unrenderable(fault.reason, str(fault)) from None
+
+    def _built_in_digest(self, form: Form, scene: Scene) -> Content:
+        from bellpull.rendering import content, digest
+
+        return content.finish(form, scene, digest.built_in_digest(form, scene))
 
     def render_form(self, template: str, form: Form, scene: Scene) -> Content:
         """An ordinary form, or its digest where the scene has several items. Raises `Fault`."""
-        from bellpull.rendering import content, digest
+        from bellpull.rendering import content
 
         if scene.count > 1:
             written = self.version(template).digest.get(form.channel, {}).get(form.locale)
             if written is None:
-                return content.finish(form, scene, digest.built_in_digest(form, scene))
+                return self._built_in_digest(form, scene)
             form = written
         return content.finish(form, scene, content.fill(form, scene))
 

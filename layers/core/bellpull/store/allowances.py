@@ -12,6 +12,8 @@ from bellpull.store.documents import Documents
 from bellpull.store.table import Key, Table, key_of
 from bellpull.topology import LEASE
 
+PLACE_HOLDS_FOR = 30  # seconds: a message that is sent later than this must take its place anew
+
 
 @dataclass(slots=True)
 class _Places:
@@ -50,11 +52,12 @@ class Allowances:
     def take_place(
         self, delivery: Delivery, cap: Cap, now: float, *, only_look: bool = False
     ) -> float | None:
-        """None if it has a place under the cap; otherwise when one comes free."""
+        """None if it has a place under the cap, counted from about now; otherwise when one comes free."""
 
         def edit(places: _Places) -> None:
             live = {taker: until for taker, until in places.taken.items() if until > now}
-            if len(live) < cap.limit and delivery.notification_id not in live:
+            ours = live.pop(delivery.notification_id, 0)
+            if len(live) < cap.limit and (not ours or ours < now + cap.per - PLACE_HOLDS_FOR):
                 places.taken = {**live, delivery.notification_id: now + cap.per}
 
         if only_look:

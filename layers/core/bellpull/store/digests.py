@@ -47,11 +47,9 @@ class Digests:
         self._windows = Documents(state, Window, lambda window: window.closes_at + KEPT_FOR)
         self._closings = Documents(state, Closing, lambda _: clock.now() + KEPT_FOR)
 
-    def window(
-        self, user_id: str, stream: str, new: Window, now: float, *, only_look: bool = False
-    ) -> Window:
+    def window(self, user_id: str, name: str, new: Window, now: float, *, only_look: bool = False) -> Window:
         """The open window; `new` if there was none."""
-        key = (_partition(user_id), f"window#{stream}")
+        key = (_partition(user_id), f"window#{name}")
 
         def edit(window: Window) -> None:
             if window.closes_at <= now:

@@ -1,5 +1,6 @@
 """People, who may hold each push token, and who has each address."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -74,10 +75,10 @@ class People:
             if rival != user_id:
                 self._evict(device, rival, claimed)
 
-    def release(self, device: str, user_id: str) -> None:
-        """Takes the device from this user, and forgets that they had it."""
+    def release(self, device: str, user_id: str, claimed_before: float = math.inf) -> None:
+        """Takes the device from this user, and forgets that they had it. A later claim is a new login."""
         claims = self._claims.get(_claims_key(device)) or _Claims()
-        if user_id in claims.users:
+        if claims.users.get(user_id, math.inf) < claimed_before:
             self._evict(device, user_id, claims.users[user_id])
 
     def _evict(self, device: str, user_id: str, claimed: int) -> None:

@@ -7,15 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bellpull.costs.prices import MILLION, STORAGE, price
+from bellpull.costs.timing import OTHER_WAIT, WAITS, WHOLE_CORE
 from bellpull.costs.usage import Usage
 from bellpull.local.calls import Call
 from bellpull.topology import Function
 from bench.units import Bill
 
-WAITS = {"dynamodb": 0.005, "sqs": 0.015, "sns": 0.03, "sesv2": 0.1, "pinpoint": 0.15}
-"""Seconds that a call is taken to last inside one region."""
-OTHER_WAIT = 0.1
-WHOLE_CORE = 1769  # MB; a function with less memory gets that share of a core
 RUNTIME = 0.001  # seconds that Lambda's own runtime adds to an invocation
 LOG_EVENT = 26  # bytes that CloudWatch adds to a line
 ACCESS_LOG = 150 + LOG_EVENT  # API Gateway's line for a request

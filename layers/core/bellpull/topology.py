@@ -171,11 +171,12 @@ def queues(shape: Shape) -> tuple[Queue, ...]:
 
 
 def lane_concurrency(rate: float) -> int:
-    """A worker sends about a hundred messages a second, and an SQS trigger takes 1,000 workers at most.
+    """A worker sends about 20 messages a second, or 100 of a broadcast; only those fill the highest rates.
 
     At a slow provider's rate a round is one call, so it takes four to cover the time that calls take.
     """
-    return min(max(math.ceil(rate / 100), 4 if rate > 5 else 2), 1000)
+    workers = math.ceil(max(min(rate / 20, 100), rate / 100))
+    return min(max(workers, 4 if rate > 5 else 2), 1000)  # an SQS trigger takes no more
 
 
 def fan_out_concurrency(writes: float) -> int:
@@ -304,6 +305,12 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             Function("status-post", "status_post", (QueueTrigger(WEBHOOKS, 5),), secrets=(WEBHOOK_SECRET,)),
         ]
     return tuple(declared)
+
+
+def most_at_once(shape: Shape) -> int:
+    """Every queue's workers, and room for the rest: the API, the webhook, the router and the tick."""
+    triggers = (trigger for function in functions(shape) for trigger in function.triggers)
+    return 50 + sum(each.concurrency for each in triggers if isinstance(each, QueueTrigger))
 
 
 NAMESPACE = "Bellpull"

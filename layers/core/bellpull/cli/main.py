@@ -2,7 +2,7 @@
 
 import typer
 
-from bellpull.cli import categories, dev, dlq, doctor, init, keys, notifications, templates, users, why
+from bellpull.cli import categories, dev, dlq, doctor, init, keys, notifications, plan, templates, users, why
 
 app = typer.Typer(
     help="Bellpull: one call in, and each person is told once.",
@@ -28,6 +28,7 @@ app.add_typer(users.app, name="users", rich_help_panel=_SERVICE)
 _PROJECT = "On this machine"
 app.command(rich_help_panel=_PROJECT)(dev.dev)
 app.command(rich_help_panel=_PROJECT)(init.init)
+app.command(rich_help_panel=_PROJECT)(plan.plan)
 app.add_typer(templates.app, name="templates", rich_help_panel=_PROJECT)
 
 _ACCOUNT = "With your AWS credentials"

@@ -29,7 +29,6 @@ T = TypeVar("T")
 class Services(Protocol):
     aws: Aws
     clock: Clock
-    project: Project
     rng: Random
     settings: Settings
     telemetry: Telemetry
@@ -37,6 +36,8 @@ class Services(Protocol):
     def once(self, build: Callable[[Any], T]) -> T: ...
     @property
     def http(self) -> PoolManager: ...
+    @property
+    def project(self) -> Project: ...
     @property
     def providers(self) -> Mapping[Channel, Mapping[str, Provider]]: ...
     @property

@@ -9,9 +9,6 @@ from bellpull.cli.checkup.finding import Check, Verdict, command, more_quota, ve
 from bellpull.cli.dead_letters import dead_letters
 from bellpull.project import Project
 
-_UNQUEUED = 50
-"""Room for the functions that no queue's limit holds: the API, the webhook, the router and the tick."""
-
 
 def checks(account: Account, project: Project) -> Iterator[Check]:
     yield "configuration", partial(_configuration, project)
@@ -49,8 +46,7 @@ def _stack(account: Account) -> Iterator[Verdict]:
 
 
 def _concurrency(account: Account, project: Project) -> Iterator[Verdict]:
-    triggers = [trigger for function in topology.functions(project.shape) for trigger in function.triggers]
-    needed = _UNQUEUED + sum(each.concurrency for each in triggers if isinstance(each, topology.QueueTrigger))
+    needed = topology.most_at_once(project.shape)
     limits = account.aws.client("lambda").get_account_settings()["AccountLimit"]
     free, total = limits["UnreservedConcurrentExecutions"], limits["ConcurrentExecutions"]
     said = f"{free} functions may run at once, and a busy deployment runs {needed}."

@@ -1,0 +1,155 @@
+"""`bellpull plan`: what a load would cost, and what it would meet on the way."""
+
+import math
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bellpull import paths
+from bellpull.cli.account_output import AsJson, reporting
+from bellpull.cli.terminal import counted, print_json, say, table
+from bellpull.costs.load import BROADCAST_CHANNELS, MEASURED_CHANNELS, Load
+from bellpull.domain.spans import DAY, HOUR, MINUTE
+from bellpull.domain.terms import Channel
+
+_MOST = 10**12
+_SCALES = {"": 1, "k": 10**3, "m": 10**6}
+
+
+def _count(written: object) -> int:
+    text = str(written).strip().lower()
+    # Not "1.000" or "1,5m", which mean different numbers in different countries.
+    if found := re.fullmatch(r"(\d{1,13}|\d{1,3}(?:[,_ ]\d{3}){1,4})|(\d{1,9}(?:\.\d\d?)?) ?([km])", text):
+        count = int(Decimal(found[2] or re.sub("[,_ ]", "", found[1])) * _SCALES[found[3] or ""])
+        if count <= _MOST:
+            return count
+    raise typer.BadParameter(f"must be a whole number from 0 to {_MOST:,}, such as 250000, 250,000 or 1.5m")
+
+
+def _mix(written: str) -> dict[Channel, float]:
+    def refuse(why: str) -> typer.BadParameter:
+        return typer.BadParameter(f"{why}. Write it as push=80,email=15,sms=5", param_hint="--mix")
+
+    shares: dict[Channel, float] = {}
+    for part in written.lower().strip(", ").split(","):
+        found = re.fullmatch(r"\s*([a-z]+)\s*[=:]\s*(\d{1,3}(?:\.\d+)?)\s*%?\s*", part)
+        if not found:
+            raise refuse("must give each channel a percentage")
+        channel = _channel(found[1], MEASURED_CHANNELS, "--mix")
+        if channel in shares:
+            raise refuse(f"names {channel} twice")
+        shares[channel] = float(found[2])
+    if not math.isclose(total := sum(shares.values()), 100, abs_tol=0.11):
+        raise refuse(f"adds up to {total:g}, not 100")
+    return {channel: share / total for channel, share in shares.items()}
+
+
+def _channel(written: str, known: tuple[Channel, ...], option: str) -> Channel:
+    for channel in known:
+        if channel == written.strip().lower():
+            return channel
+    raise typer.BadParameter(
+        f"only {', '.join(known)} have been measured, not {written!r}", param_hint=option
+    )
+
+
+def _counting(meaning: str) -> Any:
+    return typer.Option(parser=_count, metavar="COUNT", help=meaning)
+
+
+def plan(
+    users: Annotated[int, _counting("How many people are stored, such as 250000 or 1.5m.")],
+    messages_a_day: Annotated[int, _counting("To all of them together, broadcasts aside.")],
+    mix: Annotated[str, typer.Option(help="Each channel's percentage of those.")] = "push=80,email=15,sms=5",
+    broadcast: Annotated[int | None, _counting("The largest one's recipients. Default: all users.")] = None,
+    broadcast_channel: Annotated[str, typer.Option(help="push or email.")] = "push",
+    broadcasts_a_month: Annotated[int, _counting("How many of that size to bill.")] = 1,
+    peak: Annotated[float, typer.Option(help="The busiest second, against the day's average.")] = 3,
+    folder: Annotated[
+        Path | None, typer.Option("--project", help="Default: this folder's project, or else the starter.")
+    ] = None,
+    stage: Annotated[str, typer.Option(help="Apply this stage's overrides.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Model a load: the monthly bill, the first bottleneck, a broadcast's duration, the quotas to raise."""
+    from bellpull.costs.plan import plan as model
+    from bellpull.project import load_project
+
+    if not users:
+        raise typer.BadParameter("must be 1 or more", param_hint="--users")
+    if not 1 <= peak <= 1000:
+        raise typer.BadParameter("must be from 1 to 1000", param_hint="--peak")
+    if broadcast and broadcast > users:
+        raise typer.BadParameter(f"cannot reach more than the {users:,} users", param_hint="--broadcast")
+    channel = _channel(broadcast_channel, BROADCAST_CHANNELS, "--broadcast-channel")
+    recipients = users if broadcast is None else broadcast
+    load = Load(users, messages_a_day, _mix(mix), recipients, channel, broadcasts_a_month, peak)
+    folder = folder or (Path() if Path(paths.CONFIG_FILE).exists() else paths.STARTER)
+    with reporting(as_json):
+        result = {"project": str(folder / paths.CONFIG_FILE), **model(load_project(folder, stage), load)}
+    if as_json:
+        print_json(result)
+    else:
+        say(f"Modelled for {result['project']}, from the benchmark's counts. Nothing here was run on AWS.")
+        show(result)
+
+
+def show(result: dict[str, Any]) -> None:
+    bill, peak, broadcast = result["monthly_usd"], result["peak"], result["broadcast"]
+    _dollars("A month at us-east-1's list prices, with a full log", bill["services"], bill["total"])
+    _dollars(
+        "Provider fees, on top; an SMS as one part to the US",
+        bill["provider_fees"],
+        bill["provider_fees_total"],
+    )
+    if peak:
+        say()
+        say(f"The peak is {_number(peak['per_second'])} messages a second.", bold=True)
+        say(f"First bottleneck: {_bottleneck(peak['bottleneck'])}")
+    if broadcast:
+        load, limited = result["load"], broadcast["on_default_quotas"]
+        say()
+        what = f"A broadcast {load['broadcast_channel']} to {load['broadcast']:,}"
+        say(f"{what} {_lasts(broadcast['seconds'])}.", bold=True)
+        say(f"First bottleneck: {_bottleneck(broadcast['bottleneck'])}")
+        if limited["seconds"] != broadcast["seconds"]:
+            say(f"On default quotas it {_lasts(limited['seconds'])}: {_bottleneck(limited['bottleneck'])}")
+    for kind, headings in (("settings", ("now", "raise")), ("quotas", ("default", "ask"))):
+        say()
+        if short := result[f"{kind}_to_raise"]:
+            rows = (
+                (each["name"], _number(each["allows"]), f"{each['needed']:,}", each["change"])
+                for each in short
+            )
+            table((f"{kind.title()} to raise", headings[0], "needed", headings[1]), rows)
+        else:
+            say(f"No {kind} to raise.")
+    say("A new account starts below these defaults; `bellpull doctor` reads yours.")
+
+
+def _dollars(heading: str, items: dict[str, float], total: float) -> None:
+    say()
+    say(heading, bold=True)
+    for name, dollars in (*items.items(), ("total", total)):
+        say(f"  {name:<24}{f'${dollars:,.2f}':>16}")
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _bottleneck(limit: dict[str, Any]) -> str:
+    full = f"{limit['name']} ({_number(limit['allows'])}), full at {_number(limit['per_second'])} a second."
+    return f"{full} To go faster, raise {limit['change']}." if limit["kind"] == "setting" else full
+
+
+def _lasts(seconds: int | None) -> str:
+    if seconds is None:
+        return "never ends, since the everyday load leaves it no room"
+    for unit, name in ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")):
+        if seconds >= 2 * unit:
+            return f"takes {seconds / unit:,.1f} {name}"
+    return f"takes {counted(seconds, 'second')}"

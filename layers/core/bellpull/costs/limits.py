@@ -1,0 +1,158 @@
+"""Every limit on a message's way, and how much of each one message uses."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bellpull import topology
+from bellpull.costs import timing
+from bellpull.costs.usage import Usage
+from bellpull.domain.parcel import PARCEL_SIZE
+from bellpull.domain.spans import DAY
+from bellpull.domain.terms import Channel
+from bellpull.pipeline.pacer import USE
+from bellpull.project import Project, ProviderConfig, Warmth
+from bellpull.store.people import SCAN_SEGMENTS
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """A setting is in bellpull.toml. A quota is the default of us-east-1. The rest is fixed."""
+
+    name: str
+    kind: Literal["setting", "quota", "outside quota", "fixed"]
+    allows: float
+    change: str = field(default="", compare=False)  # the setting, or who grants more
+    grows: bool = False  # by itself, to twice its last peak
+    daily: bool = False  # `allows` is for a day, and not for a second or at once
+
+
+Demand = dict[Limit, float]
+
+PARTITION_WRITES, PARTITION_READS = 1000, 3000
+TABLE_QUOTA = 40_000
+_QUOTAS = "Service Quotas"
+_SCAN_READS = 0.06  # a person of half a kilobyte, at half a unit for 4 KB
+_ANDROID_SHARE = 0.5
+
+CONCURRENCY = Limit("Lambda concurrent executions", "quota", 1000, _QUOTAS)
+_HTTP_API = Limit("API Gateway requests a second", "quota", 10_000, _QUOTAS)
+_FIFO = Limit("SQS FIFO calls a second", "quota", 70_000, _QUOTAS)
+_FCM = Limit("FCM messages a second, if half go to Android", "outside quota", 10_000, "Google")
+_SNS_PUBLISH = Limit("SNS publishes a second", "quota", 30_000, _QUOTAS)
+_PROVIDER_QUOTAS: dict[tuple[Channel, str], Demand] = {
+    ("push", "sns"): {_SNS_PUBLISH: 1, _FCM: _ANDROID_SHARE},
+    ("push", "pinpoint"): {_FCM: _ANDROID_SHARE},
+    # What an account usually has on leaving the sandbox.
+    ("email", "ses"): {
+        Limit("SES emails a second", "quota", 14, _QUOTAS): 1,
+        Limit("SES emails a day", "quota", 50_000, _QUOTAS, daily=True): 1 / 0.8,  # a fifth is kept from bulk
+    },
+    ("sms", "pinpoint"): {Limit("SMS parts a second", "quota", 3, "AWS Support, or a short code"): 1},
+    ("sms", "sns"): {Limit("SNS texts a second", "quota", 20, "AWS Support"): 1},
+}
+_PINPOINT_CALLS = Limit("Pinpoint calls a second", "quota", 4000, _QUOTAS)
+
+
+def per_second(limit: Limit) -> float:
+    return limit.allows / DAY if limit.daily else limit.allows
+
+
+class Deployment:
+    """The project as deployed. A channel whose providers all lack their identifiers counts all the same."""
+
+    def __init__(self, project: Project, usages: dict[str, Usage], channels: set[Channel]) -> None:
+        self.project = project
+        self._usages = usages
+        listed = {
+            channel: project.providers(channel) or project.listed_providers(channel)
+            for channel in (*project.used_channels, *sorted(channels))
+        }
+        # Only the first: the others take over when it fails, and add nothing to its rate.
+        self.providers = {channel: each[0] for channel, each in listed.items() if each}
+        rates = {channel: max(each.rate for each in listed[channel]) for channel in self.providers}
+        self.shape = topology.Shape(rates, bool(project.webhooks), project.deploy.fan_out_workers)
+        self._functions = {function.name: function for function in topology.functions(self.shape)}
+
+    def usage(self, channel: Channel, broadcast: bool) -> Usage:
+        if not broadcast:
+            return self._usages[channel]
+        return self._usages[f"broadcast_{self.providers[channel].type if channel == 'push' else channel}"]
+
+    def worker_seconds(self, channel: Channel, broadcast: bool) -> float:
+        """That a lane's worker spends on one message."""
+        busy = timing.cpu(self.usage(channel, broadcast), self._functions[f"send-{channel}"])
+        return busy + timing.sending_waits(channel, self.providers[channel], broadcast)
+
+    def demand(self, channel: Channel, broadcast: bool) -> Demand:
+        """Of one notification, or of one recipient of a broadcast to everyone."""
+        usage, provider = self.usage(channel, broadcast), self.providers[channel]
+        rate = f"`rate` in {channel}.providers"
+        workers = topology.lane_concurrency(self.shape.rates[channel])
+        lane = f"workers of the {channel} lane" + " for bulk" * broadcast
+        leases = 1 / timing.lease_size(provider, broadcast)
+        pace = f"writes a second to the {channel} provider's pace item"
+        return {
+            Limit(f"{channel} messages a second", "setting", provider.rate, rate): 1 / USE,
+            Limit(lane, "setting", workers, rate): self.worker_seconds(channel, broadcast),
+            Limit(pace, "fixed", PARTITION_WRITES): leases,
+            # The router and the sender each read it once a batch.
+            Limit("reads a second of a category's pause item", "fixed", PARTITION_READS): 2 * leases,
+            CONCURRENCY: usage.gb_seconds * 1024 / min(self._functions[name].memory for name in usage.cpu_ms),
+            _HTTP_API: usage.requests.get("http_api", 0),
+            _FIFO: usage.requests.get("sqs_fifo", 0),
+            **_provider_demand(channel, provider, usage),
+            **self._table_demand(usage, broadcast),
+            **(self._fan_out_demand(usage) if broadcast else self._stream_demand(usage)),
+        }
+
+    def _warmth(self, table: str) -> Warmth:
+        return self.project.deploy.warm.get(table, Warmth())
+
+    def _table_demand(self, usage: Usage, broadcast: bool) -> Demand:
+        reads = usage.read_units | {"people": usage.read_units["people"] + _SCAN_READS * broadcast}
+        demand = {}
+        for kind, by_table in (("writes", usage.write_units), ("reads", reads)):
+            for table, units in by_table.items():
+                warm, setting = getattr(self._warmth(table), kind), f"deploy.warm.{table}.{kind}"
+                demand[Limit(f"warm {kind} of {table}", "setting", warm, setting, grows=True)] = units
+                demand[Limit(f"DynamoDB {kind} a second on {table}", "quota", TABLE_QUOTA, _QUOTAS)] = units
+        return demand
+
+    def _stream_demand(self, usage: Usage) -> Demand:
+        router = self._functions["router"]
+        batch = min(each.batch for each in router.triggers if isinstance(each, topology.StreamTrigger))
+        shards = self._warmth(topology.NOTIFICATIONS.name).writes // PARTITION_WRITES
+        workers = shards * self.project.deploy.stream_concurrency
+        routers = Limit("routers on the stream", "setting", workers, "deploy.stream_concurrency")
+        return {routers: timing.cpu(usage, router) + timing.routing_waits(batch)}
+
+    def _fan_out_demand(self, usage: Usage) -> Demand:
+        fan_out, page = self._functions["fan-out"], topology.PAGE_SIZE
+        workers = Limit(
+            "fan-out workers", "setting", self.shape.fan_out_concurrency, "deploy.fan_out_concurrency"
+        )
+        cursors = f"the {SCAN_SEGMENTS} cursors"
+        demand = {
+            workers: (timing.page(fan_out) + timing.chunk(usage, fan_out)) / page,
+            Limit(cursors, "fixed", SCAN_SEGMENTS): timing.page(fan_out) / page,
+            Limit("writes a second to the progress item", "fixed", 1 / timing.PROGRESS_WRITE): 2 / page,
+            Limit("reads a second of the notification", "fixed", PARTITION_READS): 2 / PARCEL_SIZE + 2 / page,
+            Limit(
+                f"writes a second to the parcels of {cursors}", "fixed", SCAN_SEGMENTS * PARTITION_WRITES
+            ): (usage.write_units["state"]),
+        }
+        if "receipts" in usage.cpu_ms:
+            receipts = self._functions["receipts"]
+            (trigger,) = (each for each in receipts.triggers if isinstance(each, topology.QueueTrigger))
+            readers = Limit(
+                "readers of receipts", "setting", trigger.concurrency, "`rate` in email.providers"
+            )
+            demand[readers] = timing.cpu(usage, receipts)
+        return demand
+
+
+def _provider_demand(channel: Channel, provider: ProviderConfig, usage: Usage) -> Demand:
+    quotas = _PROVIDER_QUOTAS[channel, provider.type]
+    if (channel, provider.type) == ("push", "pinpoint"):
+        return quotas | {_PINPOINT_CALLS: usage.requests["provider"]}
+    return quotas

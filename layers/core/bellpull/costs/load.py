@@ -1,0 +1,25 @@
+"""The traffic to plan for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bellpull.domain.terms import Channel
+
+MEASURED_CHANNELS: tuple[Channel, ...] = ("push", "email", "sms")
+BROADCAST_CHANNELS: tuple[Channel, ...] = ("push", "email")
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    users: int
+    messages_a_day: int  # in all, broadcasts aside; each is one request for one user on one channel
+    mix: Mapping[Channel, float]  # shares of 1
+    broadcast: int  # the recipients of the largest
+    broadcast_channel: Channel = "push"
+    broadcasts_a_month: int = 1
+    peak: float = 3  # the busiest second, against the day's average
+
+    @property
+    def daily(self) -> dict[Channel, float]:
+        counts = {channel: share * self.messages_a_day for channel, share in self.mix.items()}
+        return {channel: count for channel, count in counts.items() if count}

@@ -1,0 +1,78 @@
+"""How long a worker takes over a job: measured CPU, and an assumed wait for each call made in turn."""
+
+import math
+
+from bellpull import topology
+from bellpull.aws import THREADS
+from bellpull.costs.usage import Usage
+from bellpull.domain.terms import Channel
+from bellpull.pipeline.onward import ticket_size
+from bellpull.pipeline.pacer import block_of
+from bellpull.project import ProviderConfig
+
+WAITS = {"dynamodb": 0.005, "sqs": 0.015, "sns": 0.03, "sesv2": 0.1, "pinpoint": 0.15}
+"""Seconds that a call is taken to last inside one region. A batch call takes twice as long."""
+OTHER_WAIT = 0.1
+WHOLE_CORE = 1769  # MB; a function with less memory gets that share of a core
+
+_CALL = WAITS["dynamodb"]
+_BATCH = 2 * _CALL
+_QUEUE = 2 * WAITS["sqs"]
+_SCAN = 0.1  # a page of people
+_SCAN_CPU = 0.06
+_LANE_BATCH = 10
+
+PROGRESS_WRITE = 1.5 * _CALL
+"""Of the cursors that race for a broadcast's progress item, one wins each round trip."""
+
+
+def _on_lambda(cpu_seconds: float, function: topology.Function) -> float:
+    return cpu_seconds * max(WHOLE_CORE / function.memory, 1)
+
+
+def cpu(usage: Usage, function: topology.Function) -> float:
+    return _on_lambda(usage.cpu_ms.get(function.name, 0) / 1000, function)
+
+
+def lease_size(provider: ProviderConfig, broadcast: bool) -> int:
+    """The messages of one round: they share a lease of the provider's slots, and their calls overlap."""
+    return min(_taken(provider, broadcast), block_of(provider.rate))
+
+
+def _taken(provider: ProviderConfig, broadcast: bool) -> int:
+    return ticket_size(provider.rate) if broadcast else _LANE_BATCH
+
+
+def sending_waits(channel: Channel, provider: ProviderConfig, broadcast: bool) -> float:
+    """For one message."""
+    together = lease_size(provider, broadcast)
+    waves = math.ceil(together / THREADS)
+    if (channel, provider.type) == ("push", "pinpoint"):
+        call = WAITS["pinpoint"]
+    else:
+        call = waves * {"sns": WAITS["sns"], "ses": WAITS["sesv2"]}.get(provider.type, OTHER_WAIT)
+    reads = _BATCH if channel == "push" else 2 * _BATCH  # the cases; then the suppressions
+    if broadcast:
+        # The parcel is read and written, to take it and to give it back. A push's rows need no claim.
+        job = reads + 4 * _CALL + 2 * _QUEUE / _LANE_BATCH
+        writes = _BATCH if channel == "push" else _BATCH + waves * _CALL
+    else:
+        job = reads + 2 * _QUEUE  # Lambda's receive and delete
+        writes = 2 * waves * _CALL
+    return job / _taken(provider, broadcast) + (_CALL + writes + call) / together
+
+
+def page(fan_out: topology.Function) -> float:
+    """A cursor's turn: its message, the notification, the scan, the page, the progress twice, two jobs."""
+    return _QUEUE + _CALL + _SCAN + _on_lambda(_SCAN_CPU, fan_out) + _CALL + 4 * _CALL + 2 * _QUEUE
+
+
+def chunk(usage: Usage, fan_out: topology.Function) -> float:
+    """Its message, the notification, the page, the lane's depth and the people; then all parcels at once."""
+    parcel = _CALL + _BATCH + 2 * _CALL + _QUEUE
+    return _QUEUE + 2 * _CALL + WAITS["sqs"] + _BATCH + parcel + topology.PAGE_SIZE * cpu(usage, fan_out)
+
+
+def routing_waits(batch: int) -> float:
+    """For one notification of a full stream batch: the cases, the suppressions, the rows, the lane."""
+    return (2 * _BATCH + math.ceil(batch / THREADS) * _CALL + _QUEUE) / batch

@@ -21,13 +21,14 @@ class Grant:
     resources: Sequence[str]
     why_wildcard: str = ""
     condition: dict[str, Any] | None = None
+    all_but: bool = False  # applies to everything except its resources
 
     @property
     def statement(self) -> dict[str, Any]:
         return {
             "Effect": "Allow",
             "Action": [f"{self.service}:{action}" for action in sorted(set(self.actions.split()))],
-            "Resource": list(self.resources),
+            "NotResource" if self.all_but else "Resource": list(self.resources),
             **({"Condition": self.condition} if self.condition else {}),
         }
 
@@ -116,4 +117,8 @@ def _provider(provider: ProviderConfig, target: Target) -> Iterator[Grant]:
                 "sms-voice", "SendTextMessage", origins, "A number's ARN is not known from the number."
             )
         case SmsProvider(type="sns"):
-            yield Grant("sns", "Publish", ["*"], "A phone number has no ARN.")
+            # A phone number has no ARN, and every topic and device has one.
+            yield Grant("sns", "Publish", [f"arn:{Aws.PARTITION}:sns:*:*:*"], all_but=True)
+            # SNS hands each text to End User Messaging in the caller's name.
+            through_sns = {"StringEquals": {"aws:CalledViaLast": "sns.amazonaws.com"}}
+            yield Grant("sms-voice", "SendTextMessage", ["*"], "SNS picks the number.", through_sns)

@@ -34,6 +34,8 @@ def needs(service, operation, named):
             resources = ["identity/xn--bcher-kva.example", f"configuration-set/{name}"]
         case "sns:Publish", {"Platform": platform}:
             resources = [f"endpoint/{platform.removesuffix('_SANDBOX')}/shop/1"]
+        case "sns:Publish", _:
+            return [(action, "*"), ("sms-voice:SendTextMessage", "*")]
         case "mobiletargeting:SendMessages", _:
             resources = ["apps/shop/messages"]
         case "sms-voice:SendTextMessage", _:
@@ -65,7 +67,7 @@ def granted(everything):
             each for policy in role["Policies"] for each in policy["PolicyDocument"]["Statement"]
         ):
             for action in listed(statement["Action"]):
-                for resource in listed(statement["Resource"]):
+                for resource in listed(statement.get("Resource", "*")):
                     by_lambda = re.match(
                         r"logs:|s3:|dynamodb:(ListStreams|DescribeStream|GetRecords|GetShardIterator)", action
                     ) or (resource in polled and re.search("Receive|Delete|GetQueue", action))
@@ -110,3 +112,12 @@ def test_every_grant_is_used(granted, used):
 
 def test_no_action_has_a_wildcard(granted):
     assert [grant for grant in granted if "*" in grant[1]] == []
+
+
+def test_texts_through_sns_may_go_on_to_end_user_messaging_and_to_no_topic(starter):
+    policies = [each for role in starter.resources("IAM::Role").values() for each in role["Policies"]]
+    statements = [each for policy in policies for each in policy["PolicyDocument"]["Statement"]]
+    (passed_on,) = (each for each in statements if each["Action"] == "sms-voice:SendTextMessage")
+    assert passed_on["Condition"] == {"StringEquals": {"aws:CalledViaLast": "sns.amazonaws.com"}}
+    (publish,) = (each for each in statements if each["Action"] == "sns:Publish")
+    assert publish["NotResource"] == "arn:aws:sns:*:*:*"

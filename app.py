@@ -28,9 +28,8 @@ try:
     if any(finding.severity == "error" for finding in findings):
         sys.exit("Nothing was deployed. Mend the errors above first.")
     code = bundle(folder, Path(app.outdir), project.deploy.architecture)
+    region = os.environ.get("CDK_DEFAULT_REGION", "us-east-1")
+    add_stacks(app, Target(project, stage, region, os.environ.get("CDK_DEFAULT_ACCOUNT")), code)
 except (ProjectError, BundlingError) as error:
     sys.exit(str(error))
-
-region = os.environ.get("CDK_DEFAULT_REGION", "us-east-1")
-add_stacks(app, Target(project, stage, region, os.environ.get("CDK_DEFAULT_ACCOUNT")), code)
 app.synth()

@@ -1,6 +1,6 @@
 """Alarms. Each names its section of docs/runbook.md."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -11,7 +11,7 @@ from aws_cdk import aws_sns as sns
 
 from bellpull import topology
 from infra.emulation import only_on_aws
-from infra.metrics import Metrics
+from infra.metrics import Metrics, reputation
 from infra.target import Target, construct_id
 from infra.topics import add_topic
 
@@ -51,14 +51,28 @@ def _rules(target: Target, metrics: Metrics) -> Iterator[Rule]:
         "missing-tick", "", "Held messages are not being released.", ticks, 1, periods=2, heartbeat=True
     )
     yield Rule("api-errors", "", "The API or the webhook replies with 5xx.", metrics.api("5xx"), 0, periods=2)
-    if target.region in target.project.regions("email", "ses", target.region):
+    yield from _reputation_rules(target, target.region)
+
+
+def _reputation_rules(target: Target, region: str) -> Iterator[Rule]:
+    if region in target.project.regions("email", "ses", target.region):
         # SES reviews an account at 5% and at 0.1%.
         for name, limit in (("Bounce", 0.04), ("Complaint", 0.0008)):
             near = f"The account's {name.lower()} rate is near the one at which SES reviews it."
-            yield Rule("ses-reputation", name.lower(), near, metrics.reputation(f"{name}Rate"), limit)
+            yield Rule("ses-reputation", name.lower(), near, reputation(f"{name}Rate"), limit)
 
 
 def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatch.IAlarm]:
+    return _add(stack, target, _rules(target, replace(metrics, labelled=False)))
+
+
+def add_second_region_alarms(stack: Stack, target: Target) -> None:
+    """SES judges an account in each region, and an alarm reaches only its own region's metrics and topics."""
+    if rules := list(_reputation_rules(target, stack.region)):
+        _add(stack, target, rules)
+
+
+def _add(stack: Stack, target: Target, rules: Iterable[Rule]) -> list[cloudwatch.IAlarm]:
     topic = add_topic(stack, target, topology.ALARM_TOPIC, ["cloudwatch"])
     CfnOutput(stack, "AlarmTopic", value=topic.topic_arn)
     if address := target.project.alarm_email:
@@ -68,7 +82,7 @@ def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatc
 
     alarms = []
     compare, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
-    for rule in _rules(target, replace(metrics, labelled=False)):
+    for rule in rules:
         name = f"{rule.section}-{rule.subject}".rstrip("-")
         alarm = cloudwatch.Alarm(
             stack,
@@ -89,6 +103,6 @@ def add_alarms(stack: Stack, target: Target, metrics: Metrics) -> list[cloudwatc
                 stack, target
             )
         # By name, since the dashboard may not refer to a resource that has a condition.
-        arn = target.arn("cloudwatch", f"alarm:{target.name(name)}")
+        arn = target.arn("cloudwatch", f"alarm:{target.name(name)}", stack.region)
         alarms.append(cloudwatch.Alarm.from_alarm_arn(alarm, "ByName", arn))
     return alarms

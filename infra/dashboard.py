@@ -7,7 +7,7 @@ from aws_cdk import aws_cloudwatch as cloudwatch
 
 from bellpull import topology
 from bellpull.domain.terms import PRIORITIES
-from infra.metrics import PERIOD, Metrics
+from infra.metrics import PERIOD, Metrics, reputation
 from infra.target import Target
 
 
@@ -26,6 +26,11 @@ def add_dashboard(stack: Stack, target: Target, metrics: Metrics, alarms: list[c
         metrics.ours(topology.DELIVERY_LAG, each, priority=name) for name in PRIORITIES for each in spread
     )
     dead = (metrics.depth(queue.dead_letters) for queue in queues)
+    mailing = sorted(target.project.regions("email", "ses", target.region))
+    bounces, complaints = (
+        [reputation(rate).with_(region=region, label=region) for region in mailing]
+        for rate in ("BounceRate", "ComplaintRate")
+    )
     graphs = [
         _graph("Fan-out lag, seconds", (metrics.ours(topology.FAN_OUT_LAG, each) for each in spread)),
         _graph("Delivery lag by priority, seconds", lags),
@@ -39,8 +44,8 @@ def add_dashboard(stack: Stack, target: Target, metrics: Metrics, alarms: list[c
         _graph("Provider throttles by channel", [metrics.each_of(topology.THROTTLED)]),
         _graph("Retries by channel", [metrics.each_of(topology.RETRIED)]),
         _graph("SMS segments", [metrics.ours(topology.SMS_SEGMENTS)]),
-        _graph("SES bounce rate (review at 0.05)", [metrics.reputation("BounceRate")]),
-        _graph("SES complaint rate (review at 0.001)", [metrics.reputation("ComplaintRate")]),
+        _graph("SES bounce rate (review at 0.05)", bounces),
+        _graph("SES complaint rate (review at 0.001)", complaints),
         _graph("Bounces and complaints", map(metrics.ours, (topology.BOUNCED, topology.COMPLAINED))),
         _graph("API requests", map(metrics.api, ("Count", "4xx", "5xx"))),
         _graph("Function errors", (metrics.function(each, "Errors") for each in functions)),

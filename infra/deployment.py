@@ -1,7 +1,12 @@
 """The stacks of one stage, and their order."""
 
+from collections.abc import Iterator
+
 from aws_cdk import Annotations, App, Stack, Tags
 
+from bellpull.domain.errors import ProjectError
+from bellpull.paths import CONFIG_FILE
+from infra.alarms import add_second_region_alarms
 from infra.bundling import Code
 from infra.data import DataStack
 from infra.identity import add_identity
@@ -10,7 +15,24 @@ from infra.service import ServiceStack
 from infra.target import Target
 
 
+def _misplaced(target: Target) -> Iterator[str]:
+    """Identifiers that are well formed, and that AWS would refuse only in mid-deploy or at the first send."""
+    domain = target.project.deploy.domain
+    if domain and f":acm:{target.region}:" not in domain.certificate_arn:
+        yield f"deploy.domain.certificate_arn: must be a certificate in {target.region}, where this deploys"
+    for place, provider in enumerate(target.project.push.providers):
+        for key, platforms in (("apns_arn", ("APNS", "APNS_SANDBOX")), ("fcm_arn", ("GCM",))):
+            if provider not in target.project.deployed("push") or not (arn := getattr(provider, key)):
+                continue
+            if arn.split("/")[1] not in platforms:
+                yield f"push.providers.{place}.{key}: must name an application of {' or '.join(platforms)}"
+            if target.known_account not in (None, arn.split(":")[4]):
+                yield f"push.providers.{place}.{key}: must be in {target.known_account}, where this deploys"
+
+
 def add_stacks(app: App, target: Target, code: Code) -> None:
+    if faults := [f"{CONFIG_FILE}: {fault}" for fault in _misplaced(target)]:
+        raise ProjectError("\n".join(faults))
     data = DataStack(app, target)
     service = ServiceStack(app, target, data, code)
     for region in sorted(receipt_regions(target) - {target.region}):
@@ -22,6 +44,7 @@ def add_stacks(app: App, target: Target, code: Code) -> None:
         )
         add_identity(stack, target)
         add_receipt_sources(stack, target)
+        add_second_region_alarms(stack, target)
         service.add_stack_dependency(stack)
 
     Tags.of(app).add("service", target.prefix)

@@ -13,6 +13,13 @@ from infra.target import Target
 PERIOD = Duration.minutes(5)
 
 
+def reputation(rate: str) -> cloudwatch.Metric:
+    """SES's own figure for the whole account in one region, as a share of 1."""
+    return cloudwatch.Metric(
+        namespace="AWS/SES", metric_name=f"Reputation.{rate}", statistic="Maximum", period=PERIOD
+    )
+
+
 @dataclass(frozen=True)
 class Metrics:
     target: Target
@@ -77,10 +84,6 @@ class Metrics:
 
     def api(self, name: str) -> cloudwatch.Metric:
         return self._metric("AWS/ApiGateway", name, "Sum", name, ApiId=self.api_id)
-
-    def reputation(self, rate: str) -> cloudwatch.Metric:
-        """SES's own figure for the whole account, as a share of 1."""
-        return self._metric("AWS/SES", f"Reputation.{rate}", "Maximum", rate)
 
     def _metric(
         self, namespace: str, name: str, statistic: str, label: str, **dimensions: str

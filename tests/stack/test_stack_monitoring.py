@@ -70,6 +70,18 @@ def test_each_alarm_tells_the_topic_and_names_its_section_of_the_runbook(everyth
         assert [action[:12] for action in alarm["AlarmActions"]] == ["<AlarmsTopic"]
 
 
+def test_ses_reputation_is_watched_in_each_region_that_sends(everything):
+    for stack in ("bellpull-local", "bellpull-local-eu-west-1"):
+        alarms = everything.resources("CloudWatch::Alarm", stack).values()
+        rates = {each["MetricName"] for each in alarms if each.get("Namespace") == "AWS/SES"}
+        assert rates == {"Reputation.BounceRate", "Reputation.ComplaintRate"}
+        assert everything.resources("SNS::Subscription", stack)["AlarmEmail"]["Endpoint"] == "ops@example.com"
+    (dashboard,) = everything.resources("CloudWatch::Dashboard").values()
+    graphs = (each["properties"] for each in json.loads(dashboard["DashboardBody"])["widgets"])
+    (bounces,) = (each["metrics"] for each in graphs if each["title"].startswith("SES bounce"))
+    assert [line[-1].get("region", "us-east-1") for line in bounces] == ["eu-west-1", "us-east-1"]
+
+
 def test_only_the_ticks_alarm_rings_in_silence(either):
     ringing = [name for name, alarm in either.alarms().items() if alarm["TreatMissingData"] == "breaching"]
     assert [name.endswith("-missing-tick") for name in ringing] == [True]

@@ -5,11 +5,14 @@ import re
 import runpy
 import shutil
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
 from bellpull import topology
+from bellpull.domain.errors import ProjectError
 from bellpull.paths import BUNDLE, STARTER
+from bellpull.project import load_project
 from bellpull.settings import Settings
 
 SERVICE = "bellpull-local"
@@ -89,7 +92,7 @@ def test_outputs_give_the_url_the_dashboard_and_the_dns_records(everything):
     outputs = {stack: set(template["Outputs"]) for stack, template in everything.templates.items()}
     records = {"DkimRecord1", "DkimRecord2", "DkimRecord3"}
     assert outputs[SERVICE] >= {"Url", "Dashboard", "DomainRecord", "IamResource"}
-    assert outputs[SERVICE] >= records and outputs[f"{SERVICE}-eu-west-1"] == records
+    assert outputs[SERVICE] >= records and outputs[f"{SERVICE}-eu-west-1"] == {*records, "AlarmTopic"}
     assert everything.resources("SES::EmailIdentity")["Sender"]["EmailIdentity"] == "xn--bcher-kva.example"
 
 
@@ -243,6 +246,25 @@ def test_a_broken_project_fails_before_anything_is_synthesized(
     with pytest.raises(SystemExit) as stopped:
         runpy.run_path(str(BUNDLE / "app.py"))
     assert said in stopped.value.code + capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("acm:us-east-1", "acm:eu-west-1", "deploy.domain.certificate_arn: must be a certificate in us-east"),
+        ("app/GCM", "app/APNS", "push.providers.0.fcm_arn: must name an application of GCM"),
+        ("app/APNS", "app/GCM", "push.providers.0.apns_arn: must name an application of APNS"),
+        ("123456789012:app/GCM", "111122223333:app/GCM", "push.providers.0.fcm_arn: must be in 123456789012"),
+    ],
+)
+def test_an_identifier_of_another_region_account_or_platform_is_not_deployed(tmp_path, old, new, said):
+    from infra.deployment import add_stacks
+    from infra.target import Target
+
+    written = Path(__file__).with_name("everything.toml").read_text("utf-8")
+    (tmp_path / "bellpull.toml").write_text(written.replace(old, new), "utf-8")
+    with pytest.raises(ProjectError, match=f"^bellpull.toml: {said}"):
+        add_stacks(None, Target(load_project(tmp_path), "", "us-east-1", "123456789012"), None)
 
 
 def test_an_emptied_configuration_is_not_deployed(tmp_path, monkeypatch):

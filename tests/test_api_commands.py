@@ -185,3 +185,21 @@ def test_erasing_asks_first(front):
     assert front.json("users", "export", 4821)["profile"]["name"] == "Sam"
     assert front.run("users", "erase", 4821, "--yes").exit_code == 0
     assert front.json("users", "export", 4821)["profile"] is None
+
+
+@pytest.mark.parametrize("command", [("erase", "--yes"), ("export",)])
+@pytest.mark.parametrize(
+    ("address", "whose"),
+    [("Sam@example.com", "user 4821"), ("+1 202 555 0123", "user 4821"), ("kim@example.com", "No user")],
+)
+def test_an_address_is_not_taken_for_an_id_to_erase_or_export(front, command, address, whose):
+    before = front.bell.scan()
+    result = front.run("users", *command, address)
+    assert result.exit_code == 1 and whose in result.output
+    assert front.bell.scan() == before
+
+
+def test_erasing_says_when_there_was_no_such_user(front):
+    assert "There was no user 4812" in front.run("users", "erase", 4812, "--yes").output
+    front.bell.put("/v1/users/kim@example.com", {})
+    assert front.json("users", "erase", "kim@example.com", "--yes")["existed"]

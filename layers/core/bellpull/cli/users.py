@@ -1,7 +1,9 @@
 """`bellpull users`."""
 
+from __future__ import annotations
+
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,13 +11,27 @@ from bellpull.cli.account_output import AsJson
 from bellpull.cli.importing.command import import_users
 from bellpull.cli.service import Exit, Key, Url, calling, fail, given
 from bellpull.cli.terminal import print_json, printable, say, table
+from bellpull.cli.why import address_in, owners_of
 from bellpull.domain.errors import Refused
 from bellpull.domain.explanations import readable_time
+
+if TYPE_CHECKING:
+    from bellpull.client import Client
 
 app = typer.Typer(help="Import, show, export and erase users.", no_args_is_help=True)
 app.command("import")(import_users)
 
 UserId = Annotated[str, typer.Argument(callback=given, help="The user's id.")]
+
+
+def _refuse_an_address(client: Client, user_id: str) -> None:
+    """Taken for an id, it would export nothing, or erase nobody and stay for good as an erased id."""
+    if (address := address_in(user_id)) and client.user(user_id) is None:
+        owners = ", ".join(user["user_id"] for user in owners_of(client, address))
+        # An id of digits may look like a number with 00, and its user may never have been created.
+        if owners or not user_id.isdecimal():
+            whose = f"It belongs to user {owners}." if owners else "No user has it."
+            raise Refused("not_an_id", f"{user_id} is an address, and this command takes an id. {whose}")
 
 
 @app.command()
@@ -45,6 +61,7 @@ def show(user_id: UserId, url: Url = None, key: Key = None, as_json: AsJson = Fa
 def export(user_id: UserId, url: Url = None, key: Key = None, as_json: AsJson = False) -> None:
     """Print all that is stored on a user, always as JSON."""
     with calling(url, key, as_json) as client:
+        _refuse_an_address(client, user_id)
         print_json(client.export_user(user_id))
 
 
@@ -58,10 +75,14 @@ def erase(
 ) -> None:
     """Erase a user: profile, devices, inbox and log. It cannot be undone."""
     with calling(url, key, as_json) as client:
+        _refuse_an_address(client, user_id)
+        existed = client.user(user_id) is not None
         if not (yes or typer.confirm(printable(f"Erase user {user_id} at {client.url} for good?"), err=True)):
             fail(as_json, Exit.REFUSED, "not_confirmed", "Nothing was erased.")
         client.erase_user(user_id)
     if as_json:
-        print_json({"user_id": user_id, "erased": True})
-    else:
+        print_json({"user_id": user_id, "erased": True, "existed": existed})
+    elif existed:
         say(f"User {user_id} is erased.")
+    else:
+        say(f"There was no user {user_id}; check the id. Anything that was sent to that id is erased.")

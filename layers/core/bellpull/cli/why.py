@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -76,14 +77,22 @@ def _hint(who: str) -> str:
     return "The log is kept by user, so try their id."
 
 
-def _identify(client: Client, who: str) -> tuple[dict[str, User | None], str | None]:
-    """The users meant, and the address if it is one. An id may look like an address, so both are tried."""
+def address_in(who: str) -> str | None:
     from bellpull.domain.addresses import parse_address
 
     try:
-        address = None if who.isdecimal() and not who.startswith("00") else parse_address(who)
+        return None if who.isdecimal() and not who.startswith("00") else parse_address(who)
     except ValueError:
-        address = None
+        return None
+
+
+def owners_of(client: Client, address: str) -> Iterator[User]:
+    return client.find_users(email=address) if "@" in address else client.find_users(phone=address)
+
+
+def _identify(client: Client, who: str) -> tuple[dict[str, User | None], str | None]:
+    """The users meant, and the address if it is one. An id may look like an address, so both are tried."""
+    address = address_in(who)
     found: dict[str, User | None] = {}
     if not {"/", "?"} & set(who):  # as no id can
         profile = client.user(who)
@@ -91,8 +100,7 @@ def _identify(client: Client, who: str) -> tuple[dict[str, User | None], str | N
         if profile or any(client.deliveries(who, limit=1)):
             found[who] = profile
     if address:
-        owners = client.find_users(email=address) if "@" in address else client.find_users(phone=address)
-        found |= {user["user_id"]: user for user in owners}
+        found |= {user["user_id"]: user for user in owners_of(client, address)}
     return found, address
 
 

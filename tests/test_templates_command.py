@@ -145,6 +145,8 @@ def test_preview_shows_each_channel_for_the_locale_asked(tmp_path):
         (["login_code", "--channel", "push"], 1, "no [push] section"),
         (["login_code", "--channel", "fax"], 2, "must be one of"),
         (["login_code", "--data", "["], 2, "JSON object"),
+        (["login_code", "--data", '{"code": NaN}'], 2, "JSON object"),
+        (["login_code", "--html", STARTER], 1, "Cannot write"),
         (["login_code", "--locale", "german"], 2, "must be a locale"),
     ],
 )
@@ -152,3 +154,8 @@ def test_preview_says_what_is_wrong(arguments, code, words):
     result = run("preview", *arguments, "--project", STARTER)
     assert result.exit_code == code
     assert words in result.output
+
+
+def test_a_preview_that_fails_prints_a_problem_as_other_commands_do():
+    problem = json.loads(run("preview", "nosuch", "--project", STARTER, "--json").output)
+    assert problem["code"] == "unknown_template" and "order_shipped" in problem["detail"]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated
 
 import typer
 
+from bellpull.cli.account_output import AsJson, reporting
+from bellpull.cli.options import json_object
+from bellpull.cli.terminal import counted, print_json
 from bellpull.domain.errors import ProjectError, Refused, Unrenderable
 from bellpull.domain.locales import parse_locale
 from bellpull.domain.sending import Content
@@ -18,15 +20,6 @@ from bellpull.paths import TEMPLATES_FOLDER
 app = typer.Typer(help="Check and preview templates.", no_args_is_help=True)
 
 ProjectFolder = Annotated[Path, typer.Option("--project", help="The folder that holds bellpull.toml.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def _print_json(value: object) -> None:
-    typer.echo(json.dumps(value, ensure_ascii=False, indent=2))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 @app.command()
@@ -45,11 +38,11 @@ def check(
         findings = setting_faults(error, folder)
     errors = sum(finding.severity == "error" for finding in findings)
     if as_json:
-        _print_json({"ok": not errors, "findings": [asdict(finding) for finding in findings]})
+        print_json({"ok": not errors, "findings": [asdict(finding) for finding in findings]})
     else:
         for finding in findings:
             typer.secho(str(finding), fg="red" if finding.severity == "error" else "yellow")
-        typer.echo(f"{_counted(errors, 'error')}, {_counted(len(findings) - errors, 'warning')}")
+        typer.echo(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}")
     raise typer.Exit(1 if errors else 0)
 
 
@@ -75,34 +68,27 @@ def preview(
         locale = locale and parse_locale(locale)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--locale") from None
-    try:
+    with reporting(as_json):
         project = load_project(folder)
         templates = Templates(folder / TEMPLATES_FOLDER, project.default_locale)
         pinned = templates.resolve(template)
-        given = templates.sample(pinned) | _object(data)
+        given = templates.sample(pinned) | json_object(data, "--data")
         scene = sample_scene(project, pinned, given, locale or project.default_locale, count)
         wanted = [channel] if channel else templates.channels(pinned)
-        contents = {each: templates.render(pinned, each, scene) for each in CHANNELS if each in wanted}
-        if html:
-            html.write_text(templates.render(pinned, "email", scene)["html"], "utf-8")
-    except (ProjectError, Refused, Unrenderable, OSError) as error:
-        _fail(str(error), as_json)
+        try:
+            contents = {each: templates.render(pinned, each, scene) for each in CHANNELS if each in wanted}
+            if html:
+                html.write_text(templates.render(pinned, "email", scene)["html"], "utf-8")
+        except Unrenderable as error:
+            raise Refused(error.reason, str(error)) from None
+        except OSError as error:
+            raise Refused("cannot_write", f"Cannot write {html}: {error.strerror}.") from None
     if as_json:
-        _print_json({"template": pinned, "locale": scene.locale, "channels": contents})
+        print_json({"template": pinned, "locale": scene.locale, "channels": contents})
     else:
         typer.echo(f"{pinned}, for a reader in {scene.locale}")
         for name, content in contents.items():
             _show(name, content)
-
-
-def _object(written: str) -> dict[str, Any]:
-    try:
-        value = json.loads(written)
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict):
-        raise typer.BadParameter('must be a JSON object, such as {"order_id": 8812}', param_hint="--data")
-    return value
 
 
 def _show(channel: str, content: Content) -> None:
@@ -111,11 +97,3 @@ def _show(channel: str, content: Content) -> None:
         shown = f"{len(value.encode()):,} bytes; --html FILE saves it" if field == "html" else str(value)
         first, *rest = shown.split("\n")
         typer.echo("\n".join([f"  {field:<10}{first}", *(f"{'':<12}{line}".rstrip() for line in rest)]))
-
-
-def _fail(message: str, as_json: bool) -> NoReturn:
-    if as_json:
-        _print_json({"error": message})
-    else:
-        typer.secho(message, fg="red", err=True)
-    raise typer.Exit(1)

@@ -291,7 +291,13 @@ def test_pages_work_without_javascript(browser, site):
         page.get_by_role("searchbox").fill("Erika@Example.com")
         press(page, "Look up")
         press(page, "Preference page")
-        page.get_by_role("group", name="Neue Follower").get_by_role("switch", name="E-Mail").uncheck()
+        email = page.get_by_role("group", name="Neue Follower").get_by_role("switch", name="E-Mail")
+        switch, menu = (
+            email.bounding_box(),
+            page.get_by_label("Neue Follower, E-Mail: wie oft").bounding_box(),
+        )
+        assert menu["y"] < switch["y"], "the menu has dropped below its switch"
+        email.uncheck()
         page.get_by_label("Neue Follower, Push: wie oft").select_option(label="Täglich")
         expect(page.get_by_label("Bis", exact=True)).to_be_hidden()
         page.get_by_role("switch", name="Ruhezeit").press("Space")
@@ -302,7 +308,7 @@ def test_pages_work_without_javascript(browser, site):
         )
         page.get_by_label("Bis", exact=True).fill("06:30")
         press(page, "Einstellungen speichern")
-        expect(page.get_by_role("status")).to_have_text("Ihre Einstellungen sind gespeichert.")
+        expect(page.get_by_role("status")).to_have_text("Deine Einstellungen sind gespeichert.")
         page.get_by_role("link", name="English").click()
         expect(page.get_by_label("Until")).to_have_value("06:30")
     saved = api(site, "GET", "/v1/users/4822/preferences")

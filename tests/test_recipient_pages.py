@@ -1,5 +1,6 @@
 """The unsubscribe and preference pages, as a mail provider or a plain form calls them."""
 
+import re
 import subprocess
 import sys
 from urllib.parse import urlencode
@@ -272,3 +273,8 @@ def test_sending_and_the_bells_script_load_no_page():
         "print(sorted(name for name in sys.modules if name.startswith('bellpull.api.pages.')))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['bellpull.api.pages.bell']\n"
+
+
+def test_the_german_pages_and_the_bell_say_du_as_the_starters_templates_do(bell):
+    for text in (str(WORDS["de"]), bell.get("/bell.js").text):
+        assert "Deine" in text and not re.findall(r"\b(?:Sie|Ihnen|Ihr\w*)\b", text)

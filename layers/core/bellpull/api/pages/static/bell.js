@@ -18,8 +18,8 @@
     de: {
       title: "Mitteilungen", unread: "ungelesen", read: "Als gelesen markieren", readAll: "Alle gelesen",
       more: "Ältere anzeigen", retry: "Erneut versuchen", empty: "Noch keine Mitteilungen.", loading: "Wird geladen …",
-      failed: "Ihre Mitteilungen sind gerade nicht erreichbar.",
-      expired: "Laden Sie die Seite neu, um Ihre Mitteilungen zu sehen.",
+      failed: "Deine Mitteilungen sind gerade nicht erreichbar.",
+      expired: "Lade die Seite neu, um deine Mitteilungen zu sehen.",
     },
   };
 

@@ -32,6 +32,7 @@ def accept(services: Services, request: NotificationRequest) -> dict[str, str]:
             "idempotency_key_reused",
             "Idempotency-Key: was already used with another body. Give each notification a key of its own.",
         )
+    services.telemetry.log.info("accepted", notification_id=stored.id)
     zone = (stored.user or {}).get("time_zone") or services.project.default_time_zone
     return {"notification_id": stored.id, "status": "scheduled" if stored.scheduled_for(zone) else "queued"}
 

@@ -57,7 +57,7 @@ def bundle(project: Path, out: Path, architecture: str) -> Code:
     shipped = code.functions / PROJECT_DIR
     shutil.copytree(project / paths.TEMPLATES_FOLDER, shipped / paths.TEMPLATES_FOLDER, ignore=clutter)
     shutil.copyfile(project / paths.CONFIG_FILE, shipped / paths.CONFIG_FILE)
-    Templates(shipped / paths.TEMPLATES_FOLDER, default_locale="en").ship_needs()  # the same in any locale
+    Templates(shipped / paths.TEMPLATES_FOLDER, default_locale="en").ship_facts()  # the same in any locale
     _compile(python, code.core, "/opt")
     _compile(python, code.functions, "/var/task")
     return code

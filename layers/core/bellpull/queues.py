@@ -6,15 +6,16 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Annotated, Any, Self
-
-from pydantic import Field, TypeAdapter
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from bellpull.aws import Aws
 from bellpull.domain.errors import Busy
 from bellpull.domain.jobs import Job
 from bellpull.settings import Settings
 from bellpull.topology import FORMAT, Queue
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 LONGEST_DELAY = 900
 _LONGEST_VISIBILITY = 11 * 3600  # SQS allows 12 hours, counted from the receive
@@ -23,7 +24,9 @@ _MOST_BYTES = 250_000
 
 
 @cache
-def _job() -> TypeAdapter[Job]:
+def _job() -> "TypeAdapter[Job]":
+    from pydantic import Field, TypeAdapter  # a tick that finds nothing due does without
+
     return TypeAdapter(Annotated[Job, Field(discriminator="job")])
 
 

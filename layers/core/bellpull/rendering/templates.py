@@ -12,7 +12,7 @@ from typing import Any
 
 from bellpull.domain.errors import ProjectError, Refused, Unrenderable
 from bellpull.domain.sending import Content
-from bellpull.domain.terms import Channel
+from bellpull.domain.terms import CHANNELS, Channel
 from bellpull.rendering.locale_order import choose_locale
 from bellpull.rendering.need import Need
 from bellpull.rendering.phrases import phrases
@@ -20,7 +20,7 @@ from bellpull.rendering.scene import OWN_NAMES, Scene
 from bellpull.rendering.sources import SAMPLE, Fault, Field, Folder, Form, Version, read_text
 
 LAYOUT_NAMES = frozenset({"content", "subject", "locale", "language"})
-_NEEDS_FILE = "_needs.json"
+_FACTS_FILE = "_facts.json"
 MAX_WORDING = 32 * 1024  # as far as zlib looks back
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
@@ -66,13 +66,17 @@ class Templates:
         needs = (need for channel in channels for need in self._needs(template, channel))
         return sorted({path for need in needs if (path := need.lacking(data))})
 
-    def ship_needs(self) -> None:
-        """Writes down what `missing` asks, in a copy of the folder that will not change."""
-        needs = {
-            name: {channel: self._needs(name, channel) for channel in self.version(name).ordinary}
+    def ship_facts(self) -> None:
+        """Writes down what takes every locale's syntax tree to learn, in a copy that will not change."""
+        facts = {
+            f"{name} {channel}": {
+                "needs": self._needs(name, channel),
+                "reads": sorted(self._reads(name, channel)),
+            }
             for name in self.names()
+            for channel in CHANNELS
         }
-        (self.folder.path / _NEEDS_FILE).write_text(json.dumps(needs))
+        (self.folder.path / _FACTS_FILE).write_text(json.dumps(facts))
 
     def render(self, template: str, channel: Channel, scene: Scene) -> Content:
         form = self._form(template, channel, scene.locale)
@@ -146,17 +150,19 @@ class Templates:
         return forms[choose_locale(locale, forms, self._default_locale)] if forms else None
 
     @cached_property
-    def _shipped_needs(self) -> dict[str, dict[Channel, list[Any]]]:
-        file = self.folder.path / _NEEDS_FILE
+    def _shipped(self) -> dict[str, dict[str, list[Any]]]:
+        file = self.folder.path / _FACTS_FILE
         return json.loads(file.read_text()) if file.exists() else {}
 
     def _find_needs(self, template: str, channel: Channel) -> list[Need]:
-        if template in self._shipped_needs:
-            return [Need(*each) for each in self._shipped_needs[template].get(channel, ())]
+        if facts := self._shipped.get(f"{template} {channel}"):
+            return [Need(*each) for each in facts["needs"]]
         forms = self.version(template).ordinary.get(channel, {}).values()
         return list({need._replace(line=0): None for form in forms for _, need in form_needs(form)})
 
     def _find_reads(self, template: str, channel: Channel) -> frozenset[str]:
+        if facts := self._shipped.get(f"{template} {channel}"):
+            return frozenset(facts["reads"])
         # Mail gets its unsubscribe link even where the template forgets it.
         names = {"unsubscribe_url"} if channel == "email" else set()
         for form in self.version(template).forms(channel):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -19,8 +20,10 @@ from bellpull import topology
 from bellpull.domain.person import Person
 from bellpull.domain.spans import HOUR, MINUTE
 from bellpull.local.service import KEY
+from bellpull.local.simulated.wire import response
 from bellpull.store.documents import Documents
-from bellpull.store.table import Table, in_batches
+from bellpull.store.table import Item, Table, in_batches
+from bellpull.store.topics import Topics
 from bench import inputs
 from bench.hot_paths import expect, send
 from bench.rig import Rig
@@ -45,11 +48,39 @@ def _send_many(rig: Rig, rng: Random, count: int, category: str, channel: str, u
         rig.settle()
 
 
+class _Subscribers:
+    """Answers the queries for a topic's pages, as ministack reads a whole partition for each.
+
+    Its work is counted with the handler's, and outweighs the one trip over the wire that it spares.
+    """
+
+    def __init__(self, rig: Rig) -> None:
+        self._rows: dict[str, str] = {}
+        self._keys: list[str] = []
+        rig.wiring.aws.client("dynamodb").meta.events.register("before-send.dynamodb.Query", self._answer)
+
+    def write(self, items: Iterator[Item]) -> None:
+        self._rows.update((item["sk"]["S"], json.dumps(item)) for item in items if "user_id" in item)
+        self._keys = sorted(self._rows)
+
+    def _answer(self, request: Any, **_: Any) -> Any:
+        query = json.loads(request.body)
+        values = query["ExpressionAttributeValues"]
+        if not values[":pk"]["S"].startswith("topic#"):
+            return None
+        after = query.get("ExclusiveStartKey", {}).get("sk", values[":first"])["S"]
+        start = bisect(self._keys, after)
+        keys = self._keys[start : min(start + query["Limit"], bisect(self._keys, values[":last"]["S"]))]
+        more = {"pk": values[":pk"], "sk": {"S": keys[-1]}} if len(keys) == query["Limit"] else {}
+        items = ",".join(self._rows[key] for key in keys)
+        return response(200, f'{{"Items":[{items}],"LastEvaluatedKey":{json.dumps(more)}}}')
+
+
 def topics(rig: Rig, rng: Random) -> Rows:
     """A recipient. Memory is the most that Python had allocated, in any one worker."""
     people = Documents(Table(rig.wiring.aws, rig.settings.name(topology.PEOPLE.name)), Person)
     fields = ("name", "email", "locale", "time_zone", "attributes")
-    enrolled = 0
+    topic, enrolled = Topics(_Subscribers(rig)), 0
     for size in (40_000, 400_000):
         for numbers in in_batches(range(enrolled, size), 1000):
             batch = [inputs.person(rng, f"member-{number}") for number in numbers]
@@ -57,8 +88,8 @@ def topics(rig: Rig, rng: Random) -> Rows:
                 people.item((each["user_id"],), Person(each["user_id"], **{f: each[f] for f in fields}))
                 for each in batch
             )
-            rig.wiring.store.topics.subscribe("large", (each["user_id"] for each in batch), rig.clock.stamp())
             rig.set_up()
+        topic.subscribe("large", (f"member-{number}" for number in range(enrolled, size)), rig.clock.stamp())
         enrolled = size
         gc.freeze()
         tally = rig.afresh()

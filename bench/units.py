@@ -61,6 +61,8 @@ class Meter:
                     for write in writes:
                         item = write.get("PutRequest", {}).get("Item")
                         self._write(name, item or write["DeleteRequest"]["Key"], item, bill)
+            case _ if reply is None:
+                pass  # a read that failed is free
             case "GetItem":
                 self._read(name, request, [size_of(reply.get("Item", {}))], bill)
             case "BatchGetItem":

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from botocore.auth import SIGNED_HEADERS_BLACKLIST, SigV4Auth, _host_from_url
+from botocore.awsrequest import AWSPreparedRequest
 from botocore.parsers import JSONParser, ResponseParserFactory
 from botocore.serialize import JSONSerializer
 
@@ -78,6 +79,16 @@ def _encode_form(params: dict[str, Any], **_: Any) -> None:
         params["body"] = urlencode(params["body"], doseq=True)
 
 
+def _prepared(request: Any) -> Any:
+    """With the headers in a plain dict: every step from here to the socket looks each of them up."""
+    headers = {name: value.encode() for name, value in request.headers.raw_items()}
+    if request.method not in ("GET", "HEAD", "OPTIONS"):
+        headers["Content-Length"] = str(len(request.data))
+    return AWSPreparedRequest(
+        request.method, request.url, headers, request.data or None, request.stream_output, request.context
+    )
+
+
 class _LeanClient:
     meta: Any
     _endpoint: Any
@@ -94,6 +105,7 @@ class _LeanClient:
             agent.rebuild_and_replace_user_agent_handler,
         )
         self.meta.events.register_last("before-call", _encode_form)
+        self._endpoint.prepare_request = _prepared
         self._request_signer.get_auth_instance = partial(_lean_signer, self._request_signer.get_auth_instance)
         if self.meta.service_model.service_name == "dynamodb":
             self._serializer = _ItemSerializer()

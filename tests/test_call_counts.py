@@ -1,0 +1,127 @@
+"""The AWS calls and write units of each hot path. They are counted, so one more is a failure anywhere."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+from bench import inputs
+from bench.hot_paths import TARGETS
+from bench.units import Bill, Meter, size_of
+
+CONFIG = """
+[email]
+from = "no-reply@example.com"
+providers = [{{ type = "ses", rate = 200_000 }}]
+[push]
+providers = [{{ type = "{push}", rate = 200_000 }}]
+[categories.order_shipped]
+kind = "transactional"
+channels = ["push", "email", "inbox"]
+[categories.campaign]
+kind = "marketing"
+channels = ["push", "email"]
+"""
+
+
+class Counted:
+    def __init__(self, bell, people):
+        self.bell, self.rng, self.meter = bell, Random(1), Meter(bell.service.settings)
+        self.users = [f"user-{number}" for number in range(people)]
+        bell.post("/v1/users/batch", {"users": [inputs.person(self.rng, user) for user in self.users]})
+
+    def bill(self):
+        """Of the calls since it was last asked."""
+        bill = self.meter.charge(self.bell.aws_calls, Bill())
+        self.bell.aws_calls.clear()
+        return bill
+
+    def send(self, category, channel, **audience):
+        self.bell.send(**inputs.notification(self.rng, category, channel, **audience))
+
+    def bill_of(self, work, warm=True):
+        """A run to warm up fills caches, and registers devices with SNS."""
+        for _ in range(1 + warm):
+            self.bell.advance(2)
+            self.bill()
+            work()
+            self.bell.settle()
+        return self.bill()
+
+
+@pytest.fixture
+def counted(start):
+    return lambda people, push="sns": Counted(start(CONFIG.format(push=push)), people)
+
+
+def dynamodb(**calls):
+    return Counter({f"dynamodb.{operation}": count for operation, count in calls.items()})
+
+
+def test_accept_is_one_call_and_one_write_unit(counted):
+    run = counted(1)
+    run.bill()
+    run.send("order_shipped", "email", user_id="user-0")
+    bill = run.bill()
+    assert (bill.calls, bill.write_units) == (dynamodb(PutItem=1), {"notifications": 1})
+
+
+@pytest.mark.parametrize(
+    ("channel", "calls", "row_writes"),
+    [
+        ("push", dynamodb(PutItem=40, BatchGetItem=2, UpdateItem=1) + Counter({"sns.Publish": 10}), 30),
+        ("email", dynamodb(PutItem=40, BatchGetItem=5, UpdateItem=11) + Counter({"sesv2.SendEmail": 10}), 40),
+    ],
+)
+def test_ten_messages_share_their_reads_their_lease_and_their_queue_call(counted, channel, calls, row_writes):
+    run = counted(10)
+    bill = run.bill_of(lambda: [run.send("order_shipped", channel, user_id=user) for user in run.users])
+    assert bill.calls == calls + Counter({"sqs.SendMessageBatch": 1})
+    assert bill.write_units == {"notifications": 10, "deliveries": row_writes, "state": 1}
+    assert bill.write_units.total() / 10 <= TARGETS[channel][1]
+
+
+@pytest.mark.parametrize(
+    ("channel", "push", "provider_calls", "row_writes", "most_calls", "most_state_writes"),
+    [
+        ("push", "pinpoint", {"pinpoint.SendMessages": 2}, 1, 47, 16),
+        ("push", "sns", {"sns.Publish": 101}, 1, 145, 15),
+        ("email", "sns", {"sesv2.SendEmail": 101}, 3, 364, 22),
+    ],
+)
+def test_a_broadcast_pays_by_the_parcel_for_all_but_its_rows(
+    counted, channel, push, provider_calls, row_writes, most_calls, most_state_writes
+):
+    run = counted(101, push)
+    bill = run.bill_of(
+        lambda: run.send("campaign", channel, user_ids=run.users), warm=push == "sns" and channel == "push"
+    )
+    assert {name: bill.calls[name] for name in provider_calls} == provider_calls
+    assert bill.write_units["deliveries"] == 101 * row_writes
+    assert bill.write_units["state"] <= most_state_writes
+    assert bill.calls.total() <= most_calls
+
+
+def test_the_badge_is_two_reads_whatever_the_inbox_holds(counted):
+    run = counted(1)
+    token = run.bell.post("/v1/users/user-0/token", {}).json["token"]
+    for added, count in ((0, 0), (101, 100)):
+        for _ in range(added):
+            run.send("order_shipped", "inbox", user_id="user-0")
+        run.bell.settle()
+        assert run.bill().write_units["inbox"] == 2 * added  # the item, and its entry in the index
+        assert run.bell.get("/v1/users/user-0/inbox/unread", key=token).json["count"] == count
+        bill = run.bill()
+        assert (bill.calls, bill.write_units) == (dynamodb(BatchGetItem=1, Query=1), {})
+
+
+def test_a_large_item_costs_a_unit_a_kilobyte_even_when_its_condition_fails(counted):
+    run = counted(1)
+    body = inputs.notification(run.rng, "order_shipped", "email", user_id="user-0")
+    body["data"]["note"] = run.rng.randbytes(2000).hex()
+    run.bill()
+    for _ in range(2):
+        run.bell.post("/v1/notifications", body, {"Idempotency-Key": "same"})
+    (item,) = run.bell.scan("notifications")
+    assert 2048 < size_of(item) <= 3072
+    assert run.bill().write_units == {"notifications": 6}

@@ -282,9 +282,6 @@ def test_a_list_of_suppressions_is_brought_in_entry_by_entry(bell):
 
 
 def test_a_logout_does_not_undo_a_login_that_came_just_after_it(bell):
-    from bellpull.pipeline import people
-    from bellpull.schemas.people import DeviceRequest
-
     bell.user(1, ["token-1"])
     (device,) = bell.get("/v1/users/1/devices").json["items"]
     again = DeviceRequest(platform="fcm", push_token="token-1")

@@ -1,6 +1,7 @@
 """The mixed scenario while AWS repeats, reorders, throttles and leaves things over, and providers fail."""
 
 import os
+from itertools import count
 from random import Random
 
 import pytest
@@ -16,7 +17,7 @@ SEEDS = 60 if os.environ.get("EVERY_CALL") else 3
 
 def run(start, seed):
     bell, random = mixed.prepare(start, seed=seed), Random(seed)
-    past = {}
+    past, batches = {}, count()
 
     def repeat_and_reorder(function, records):
         if not function.startswith("send-"):  # a lane is FIFO
@@ -26,7 +27,8 @@ def run(start, seed):
             past.get(source, []), min(len(past.get(source, [])), random.choice([0, 0, 1, 2]))
         )
         past.setdefault(source, []).extend(records)
-        return records + random.sample(records, random.choice([0, 0, 1])) + late
+        # A job that sets itself again would multiply without end if every copy could be copied.
+        return records + (random.sample(records, random.choice([0, 0, 1])) + late) * (next(batches) < 80)
 
     def throttle_or_leave_over(call):
         if call.service not in ("dynamodb", "sqs"):
@@ -74,7 +76,7 @@ def ignoring_leftovers(call, request, leftovers):
     ("where", "guard", "without"),
     [
         (table, "_drain", ignoring_leftovers),
-        (Delivery, "is_sendable", property(lambda row: row.status in ("queued", "retrying", "unconfirmed"))),
+        (Delivery, "awaits_decision", lambda row, now: True),
     ],
 )
 def test_chaos_finds_a_guard_that_is_missing(start, monkeypatch, where, guard, without):

@@ -95,3 +95,16 @@ def test_an_export_has_everything_across_its_pages(start):
     deliveries = [(each["notification_id"], each["channel"]) for page in pages for each in page["deliveries"]]
     assert len(deliveries) == len(set(deliveries)) == len(bell.scan(topology.DELIVERIES))
     assert sent <= {each["notification_id"] for page in pages for each in page["inbox"]}
+
+
+def test_what_was_sent_to_several_goes_with_the_last_of_them_and_so_does_a_note(start):
+    bell = plain(start, "inbox")
+    crowd(bell, 3)
+    note(bell, "privately", user_ids=[1, 2, 3], actor=3)
+    bell.put("/v1/suppressions/u2@example.com", {"reason": "privately asked"})
+    for user, left in ((1, True), (2, False)):
+        bell.settle()
+        bell.delete(f"/v1/users/{user}")
+        bell.settle()
+        assert ("privately" in readable(bell.scan())) == left
+    assert bell.get("/v1/suppressions/u2@example.com").json["reason"] == "blocked"

@@ -277,3 +277,70 @@ def test_the_badge_stops_at_99_and_pages_cover_the_inbox(start, query):
         bodies += [item["body"] for item in page["items"]]
         cursor = page["next"] and f"&cursor={page['next']}"
     assert bodies == [str(number) for number in reversed(range(105))]
+
+
+@pytest.mark.parametrize("rules", ["", "digest = 'daily'"])
+def test_discard_drops_what_quiet_hours_or_a_digest_hold(start, rules):
+    bell = plain(start, rules=rules, at="2027-01-04T23:00Z")
+    crowd(bell, 3, preferences=NIGHT)
+    sent = note(bell, topic="all")
+    bell.settle()
+    bell.post("/v1/categories/note/pause")
+    bell.post("/v1/categories/note/resume", {"discard": True})
+    bell.advance(2 * DAY)
+    assert (bell.outbox(), report(bell, sent)["counts"]) == ([], {"suppressed": 3})
+
+
+def test_a_broadcasts_digests_close_away_from_the_due_queue(start):
+    bell = plain(start, rules="digest = 'hourly'")
+    crowd(bell, 3)
+    note(bell, topic="all")
+    closers = set()
+    bell.on_batch(lambda function, records: closers.add(function) if "close_digest" in str(records) else None)
+    bell.advance(2 * HOUR)
+    assert (closers, len(bell.outbox())) == ({"fan-out"}, 3)
+
+
+def test_a_chunk_that_keeps_failing_shows_in_the_counts_and_can_be_sent_again(start):
+    bell = plain(start, allow_errors=True)
+    crowd(bell, 3)
+
+    def deny(call):
+        if call.operation == "GetQueueAttributes":
+            raise aws_error("AccessDenied")
+
+    mend = bell.before_call(deny)
+    sent = note(bell, topic="all")
+    bell.advance(HOUR)
+    assert report(bell, sent)["counts"] == {"failed": 3}
+    mend()
+    (dead,) = bell.queue(topology.FAN_OUT.dead_letters).messages.values()
+    bell.queue(topology.FAN_OUT).send(dead.body)
+    bell.settle()
+    assert report(bell, sent)["counts"] == {"sent": 3}
+
+
+def test_a_replay_does_not_bring_back_a_retracted_item(start):
+    bell = plain(start, "inbox")
+    batches = []
+    bell.on_batch(lambda function, records: batches.append(records))
+    sent = note(bell)
+    bell.settle()
+    bell.post(f"/v1/notifications/{sent}/cancel", {"retract": True})
+    bell.invoke("router", {"Records": batches[0]})
+    assert inbox(bell) == []
+
+
+def test_an_item_that_lands_just_after_read_all_is_unread(start):
+    bell = plain(start, "inbox")
+    note(bell, "seen")
+    bell.settle()
+
+    def read_all(call):
+        if call.operation == "PutItem" and call.params["TableName"].endswith("inbox"):
+            bell.wiring.store.inbox.read_all("1")
+
+    bell.before_call(read_all)
+    note(bell, "new")
+    bell.settle()
+    assert [item["body"] for item in inbox(bell, query="?unread=true")] == ["new"]

@@ -25,6 +25,7 @@ def load(tmp_path):
         ('email.providers = [{ type = "ses", region = "Ireland" }]', "email.providers.0.region: "),
         ('email.providers = [{ type = "ses" }, { type = "ses" }]', "email.providers: each must differ"),
         ('push.providers = [{ type = "sns", fcm_arn = "shop" }]', "push.providers.0.fcm_arn: "),
+        ('cors_origins = ["app.example.com"]', "cors_origins.0: must be"),
         ('deploy.auth = "cognito"', "deploy.auth: "),
         ('deploy.domain = { name = "https://example.com/" }', "deploy.domain.name: "),
         ("deploy.warm.delivery.writes = 9000", '"delivery" should look like "deliveries"'),
@@ -36,7 +37,7 @@ def test_a_setting_that_aws_would_refuse_names_its_file_and_key(load, text, said
         load(text)
 
 
-@pytest.mark.parametrize("stage", ["data", "Staging", "a_b", "x" * 17])
+@pytest.mark.parametrize("stage", ["data", "live-data", "eu-west-1", "Staging", "a_b", "x" * 17])
 def test_a_stage_whose_name_cannot_name_its_resources_is_refused(load, stage):
     with pytest.raises(ProjectError, match="needs another name"):
         load(f"[stages.{stage}]", stage)

@@ -226,3 +226,76 @@ def test_an_hour_of_aws_throttling_dead_letters_nothing(start):
     mend()
     bell.advance(HOUR)
     assert (texts(bell), dead_letters(bell)) == (["hi"], [])
+
+
+def test_a_broadcast_of_any_priority_leaves_quota_for_a_login_code(start):
+    bell = plain(start, "email")
+    crowd(bell, 120)
+    bell.faults(channel="email", daily_quota=80)
+    note(bell, topic="all")
+    bell.advance(60)
+    code = note(bell, category="code")
+    bell.settle()
+    assert (outcomes(bell, code), len(bell.outbox())) == ({"email": "delivered"}, 77)
+
+
+def test_a_few_that_keep_failing_hold_up_no_one_else_in_a_broadcast(start):
+    bell = plain(start, "sms", sms='{ type = "pinpoint", rate = 1 }')
+    crowd(bell, 40)
+
+    def refuse_odd_numbers(call):
+        if call.operation == "SendTextMessage" and int(call.params["DestinationPhoneNumber"]) % 2:
+            raise aws_error("InternalServerException", 500)
+
+    mend = bell.before_call(refuse_odd_numbers)
+    sent = note(bell, topic="all")
+    bell.advance(120)
+    assert report(bell, sent)["counts"]["delivered"] == 20
+    mend()
+    bell.advance(HOUR)
+    assert (len(bell.outbox()), report(bell, sent)["counts"]) == (40, {"delivered": 40})
+
+
+@pytest.mark.parametrize("channel", ["push", "slack"])
+def test_a_reply_is_kept_while_its_record_is_throttled(start, channel):
+    bell = plain(start, channel)
+    crowd(bell, 1)
+    until = bell.now + 8
+
+    def throttle(call):
+        if bell.providers.outbox and call.operation in ("BatchWriteItem", "PutItem") and bell.now < until:
+            raise aws_error("ThrottlingException")
+
+    bell.before_call(throttle)
+    note(bell, topic="all")
+    bell.advance(HOUR)
+    assert len(bell.outbox()) == 1
+
+
+def test_one_error_does_not_dead_letter_a_message_that_has_long_waited(start):
+    bell = plain(start, "email", allow_errors=True)
+    person(bell)
+    bell.faults(channel="email", transient=1)
+    sent = note(bell)
+    bell.advance(HOUR)
+    bell.faults()
+
+    def deny_once(call):
+        if call.function == "send-email":
+            stop()
+            raise aws_error("AccessDeniedException")
+
+    stop = bell.before_call(deny_once)
+    bell.advance(HOUR)
+    assert outcomes(bell, sent) == {"email": "delivered"}
+
+
+def test_lost_replies_repeat_a_login_code_only_a_few_times_and_the_log_says_so(start):
+    bell = plain(start, "sms", sms='{ type = "sns", rate = 20 }')
+    person(bell)
+    bell.faults(channel="sms", lost_ack=1)
+    sent = note(bell, category="code")
+    bell.advance(2 * HOUR)
+    (delivery,) = bell.deliveries(sent)
+    assert delivery["attempts"] == len(bell.outbox()) == 5
+    assert "may have arrived" in delivery["last_error"]

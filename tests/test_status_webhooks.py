@@ -14,9 +14,8 @@ HOOKS = """webhooks = [
 
 
 def heard(bell):
-    return [
-        (post.url.rpartition("/")[2], json.loads(post.body)["type"]) for post in bell.providers.http.posts
-    ]
+    posts = bell.get("/_dev/webhooks").json["items"]
+    return [(post["url"].rpartition("/")[2], json.loads(post["body"])["type"]) for post in posts]
 
 
 def test_each_change_is_posted_signed_to_the_addresses_that_want_it(start):

@@ -40,6 +40,18 @@ def sms_event(bell, kind):
     }
 
 
+def push_failure(bell):
+    call = last_call(bell, "Publish")
+    return {
+        "EventType": "DeliveryFailure",
+        "EndpointArn": call.params["TargetArn"],
+        "MessageId": call.reply["MessageId"],
+        "FailureType": "InvalidPlatformToken",
+        "FailureMessage": "Platform token associated with the endpoint is not valid",
+        "Time": rfc3339(bell.now),
+    }
+
+
 def sent_without_receipts(start, channel):
     bell = plain(start, channel)
     person(bell)
@@ -189,16 +201,7 @@ def test_a_number_that_the_provider_says_opted_out_is_tried_once(start):
 
 def test_a_push_failure_from_sns_fails_its_delivery_and_disables_the_device(start):
     bell, sent = sent_without_receipts(start, "push")
-    call = last_call(bell, "Publish")
-    failure = {
-        "EventType": "DeliveryFailure",
-        "EndpointArn": call.params["TargetArn"],
-        "MessageId": call.reply["MessageId"],
-        "FailureType": "InvalidPlatformToken",
-        "FailureMessage": "Platform token associated with the endpoint is not valid",
-        "Time": rfc3339(bell.now),
-    }
-    hear(bell, failure)
+    hear(bell, push_failure(bell))
     later = note(bell)
     bell.settle()
     assert [outcomes(bell, each)["push"] for each in (sent, later)] == [
@@ -244,3 +247,18 @@ def test_a_forged_callback_is_refused_changes_nothing_and_fetches_nothing_that_i
     assert set(bell.providers.http.fetched) <= {bell.providers.info["signing_cert_url"]}
     assert bell.post(WEBHOOK_PATH, body=posts[0], key=None).status == 200
     assert bell.scan() != before
+
+
+def test_a_push_failure_that_beats_the_reply_is_kept(start):
+    bell = plain(start, "push")
+    person(bell)
+
+    def overtake(call):
+        if call.operation == "Publish":
+            bell.providers.publish_message(WEBHOOK_TOPIC, push_failure(bell))
+            bell.wiring.clock.sleep(1)
+
+    bell.after_call(overtake)
+    sent = note(bell)
+    bell.advance(600)
+    assert outcomes(bell, sent) == {"push": "failed/unregistered"}

@@ -42,6 +42,14 @@ PlatformApplication = Annotated[
 ]
 
 
+def _origin(written: str) -> str:
+    """As a browser sends it."""
+    origin = written.strip().rstrip("/").lower()
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^\s/*]+", origin):
+        raise ValueError('must be "*", or an origin with no path, such as "https://app.example.com"')
+    return origin
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -214,7 +222,7 @@ class Project(Section):
     default_locale: Annotated[str, AfterValidator(parse_locale)] = "en"
     default_time_zone: Annotated[str, AfterValidator(parse_zone)] = "UTC"
     max_recipients: int = Field(100_000, ge=1)
-    cors_origins: tuple[str, ...] = ()
+    cors_origins: tuple[Annotated[str, AfterValidator(_origin)], ...] = ()
     alarm_email: Annotated[str, _like(_ADDRESS, "ops@example.com")] | None = None
     allow_recipients: tuple[str, ...] | None = None
     email: Email = Email.model_construct()
@@ -342,8 +350,9 @@ def load_project(folder: Path, stage: str = "") -> Project:
     stages = written.pop("stages", {})
     if not isinstance(stages, dict) or not all(isinstance(each, dict) for each in stages.values()):
         raise ProjectError(f"{file}: stages: write each as a table, such as [stages.staging]")
-    if stage and (stage == DATA_STACK or not re.fullmatch(r"[a-z][a-z0-9-]{0,15}", stage)):
-        rule = f'up to 16 small letters, digits and hyphens, such as "staging", and not "{DATA_STACK}"'
+    names_a_stack = re.search(rf"(^|-)({DATA_STACK}|[a-z]{{2}}-[a-z]+-[0-9])$", stage)
+    if stage and (names_a_stack or not re.fullmatch(r"[a-z][a-z0-9-]{0,15}", stage)):
+        rule = f'up to 16 small letters, digits and hyphens, not ending in "{DATA_STACK}" or a region'
         raise ProjectError(f'The stage "{stage}" needs another name: {rule}.')
     if stage and stage not in stages:
         # A mistyped stage would otherwise deploy without its `allow_recipients`.

@@ -248,7 +248,7 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             "fan-out",
             "fan_out",
             (QueueTrigger(FAN_OUT, shape.fan_out_concurrency, batch=2),),
-            _routing_and({PEOPLE: "Scan", DELIVERIES: "BatchWriteItem", STATE: "Query"}),
+            _routing_and({PEOPLE: "GetItem Scan", DELIVERIES: "BatchWriteItem", STATE: "Query"}),
             onward,
             measures=every_lane,
             memory=1024,
@@ -300,9 +300,10 @@ def functions(shape: Shape) -> tuple[Function, ...]:
         )
     if shape.webhooks:
         changes = StreamTrigger("changes", DELIVERIES, {"eventName": ["INSERT", "MODIFY"]})
+        posts = QueueTrigger(WEBHOOKS, lane_concurrency(sum(shape.rates.values())))  # keeps up with the lanes
         declared += [
             Function("status-feed", "status_feed", (changes,), sends_to=(WEBHOOKS,)),
-            Function("status-post", "status_post", (QueueTrigger(WEBHOOKS, 5),), secrets=(WEBHOOK_SECRET,)),
+            Function("status-post", "status_post", (posts,), secrets=(WEBHOOK_SECRET,)),
         ]
     return tuple(declared)
 

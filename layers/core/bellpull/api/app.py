@@ -87,8 +87,7 @@ def _dispatch(request: Request) -> Reply:
 def _add_cors(request: Request, reply: Reply) -> None:
     reply.headers["Vary"] = ", ".join(filter(None, (reply.headers.get("Vary"), "Origin")))
     origin = request.headers.get("origin")
-    listed = (each.rstrip("/").lower() for each in request.services.project.cors_origins)
-    if origin and any(each in ("*", origin) for each in listed):
+    if origin and any(each in ("*", origin) for each in request.services.project.cors_origins):
         reply.headers["Access-Control-Allow-Origin"] = origin
         reply.headers["Access-Control-Expose-Headers"] = "Retry-After"
         if request.method == "OPTIONS":

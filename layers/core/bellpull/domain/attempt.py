@@ -57,7 +57,7 @@ def end(
     if outcomes == {"throttled"}:
         take_back(delivery)
         return
-    if counts or not outcomes <= {"transient", "unknown"}:
+    if counts or outcomes != {"transient"}:
         delivery.attempts += 1
     if "opted_out" in outcomes:
         delivery.move("suppressed", now, "opted_out")

@@ -7,7 +7,7 @@ from bellpull.domain.spans import HOUR, MINUTE
 LONGEST_WAIT = 15 * MINUTE
 LONGEST_URGENT_WAIT = 30
 RECEIPT_WAIT = 10 * MINUTE
-_LONGEST_DOUBT = 6 * HOUR
+_LONGEST_DOUBT = HOUR
 
 
 def backoff(tries: int, rng: Random, longest: float = LONGEST_WAIT) -> float:

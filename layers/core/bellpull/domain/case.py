@@ -15,7 +15,14 @@ class Pause:
     """A category's kill switch."""
 
     since: float | None = None  # None while it is not paused
-    discarded: int = 0  # a stamp: whatever was ready to go by then is dropped
+    discarded: int = 0  # the stamp of the last discard
+
+    def discards(self, notification: Notification, delivery: Delivery) -> bool:
+        """All that had begun by then is dropped, wherever it waits. What was scheduled for later stands."""
+        if notification.stamp > self.discarded:
+            return False
+        rollout = notification.rollout_of(delivery.parcel[0]) if delivery.parcel else None
+        return (rollout.at if rollout else notification.earliest) <= self.discarded / 1e6
 
 
 @dataclass(slots=True)
@@ -94,6 +101,7 @@ Verdict = Send | Hold | Digest | Stop
 PAUSED = "paused"
 ERASED = Stop("suppressed", "erased")
 CANCELLED = Stop("suppressed", "cancelled")
+DISCARDED = Stop("suppressed", "discarded")
 SUPERSEDED = Stop("suppressed", "superseded")
 OPTED_OUT = Stop("suppressed", "opted_out")
 LEFT_OUT = Stop("suppressed", "not_in_audience")

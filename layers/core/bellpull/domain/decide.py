@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from bellpull.domain.addresses import country_of
 from bellpull.domain.case import (
     CANCELLED,
+    DISCARDED,
     ERASED,
     EXPIRED,
     LEFT_OUT,
@@ -26,6 +27,7 @@ from bellpull.domain.zones import zone
 
 QUIET_HOURS = "quiet_hours"
 SCHEDULED = "scheduled"
+_MAY_HAVE_ARRIVED = "The provider's reply to an earlier call was lost, so this may have arrived all the same."
 _GATHERING = 10  # seconds
 
 
@@ -70,8 +72,8 @@ def gate(case: Case, now: float) -> Send | Hold | Stop:
         return Hold(scheduled_for, SCHEDULED)
     if notification.where and not case.person.matches(notification.where):
         return LEFT_OUT
-    if notification.stamp <= case.pause.discarded and case.ready_at <= case.pause.discarded / 1e6:
-        return Stop("suppressed", "discarded")
+    if case.pause.discards(notification, delivery):
+        return DISCARDED
     if case.pause.since is not None:
         return Hold(now, PAUSED)
     if notification.forgotten or (delivery.free_at and now >= delivery.free_at + notification.expires_in):
@@ -156,10 +158,8 @@ def enact(case: Case, delivery: Delivery, verdict: Verdict, now: float) -> None:
             delivery.aim_at(verdict.to)
             delivery.move("sent" if delivery.channel == "inbox" else "queued", now)
         case Hold():
-            # A pause has no end to note, and a discard goes by when the message would have gone.
-            delivery.due = (
-                verdict.until if verdict.reason != PAUSED else delivery.due and min(delivery.due, now)
-            )
+            if verdict.reason != PAUSED:  # which has no end to note
+                delivery.due = verdict.until
             delivery.move("delayed", now, verdict.reason)
         case Digest():
             delivery.due = verdict.closes_at
@@ -167,7 +167,7 @@ def enact(case: Case, delivery: Delivery, verdict: Verdict, now: float) -> None:
         case Stop():
             if not delivery.targets and (address := case.person.address(delivery.channel)):
                 delivery.targets = [Target(address)]
-            if verdict.detail:
+            if detail := verdict.detail or (delivery.doubts and _MAY_HAVE_ARRIVED):
                 delivery.targets = delivery.targets or [Target("")]
-                delivery.targets[-1].error = verdict.detail
+                delivery.targets[-1].error = detail
             delivery.stop(verdict.status, verdict.reason, now)

@@ -76,6 +76,7 @@ class CloseDigest:
     user_id: str
     stream: str
     closes_at: float
+    bulk: bool = False  # a broadcast asked for it
     job: Literal["close_digest"] = "close_digest"
 
 
@@ -99,4 +100,6 @@ Job = Ticket | Route | Page | Chunk | Withdraw | Sweep | CloseDigest | Forget | 
 
 def is_bulk(job: Job) -> bool:
     """Broadcasts' jobs keep to the fan-out queue, where nothing urgent can be behind them."""
-    return isinstance(job, Page | Chunk | Withdraw) or (isinstance(job, Ticket) and job.parcel is not None)
+    if isinstance(job, Ticket | CloseDigest):
+        return job.bulk if isinstance(job, CloseDigest) else job.parcel is not None
+    return isinstance(job, Page | Chunk | Withdraw)

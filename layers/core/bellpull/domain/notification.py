@@ -1,5 +1,6 @@
 """A notification: one accepted request, or one closed digest."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -84,7 +85,7 @@ class Notification:
         return [user for user in self.user_ids or () if user != self.actor]
 
     def is_only_for(self, user_id: str) -> bool:
-        return self.user_id == user_id or self.user_ids == [user_id]
+        return self.direct_recipients == [user_id]
 
     @property
     def earliest(self) -> float:
@@ -113,6 +114,10 @@ class Notification:
     def age(self, time_zone: str) -> tuple[float, int]:
         """Under one collapse key, the greater is the newer."""
         return self.scheduled_for(time_zone) or self.accepted_at, self.stamp
+
+    def rollout_of(self, cursor_or_parcel: str) -> Rollout:
+        """Their names begin with the number of their pass."""
+        return self.rollouts[int(re.split("[./]", cursor_or_parcel)[0])]
 
     def reaches(self, user_id: str, rollout: int) -> bool:
         """Whether that pass is the one for this user. A place in the rollout never changes."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -80,6 +81,9 @@ ROUTES: dict[str, dict[str, Callable[[LocalService, Json], Any]]] = {
         "GET": lambda service, _: {**service.providers.info, "project_error": service.project_error}
     },
     f"{PREFIX}outbox": {"GET": lambda service, _: {"items": list(service.providers.outbox)}},
+    f"{PREFIX}webhooks": {
+        "GET": lambda service, _: {"items": list(map(asdict, service.providers.http.posts))}
+    },
     f"{PREFIX}settle": {"POST": _settle},
     f"{PREFIX}clock": {"GET": _time, "POST": _move_clock},
     f"{PREFIX}faults": {"GET": lambda service, _: {"faults": service.providers.faults}, "POST": _set_faults},

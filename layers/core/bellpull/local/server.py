@@ -40,7 +40,7 @@ def _check_caller(service: LocalService, path: str, headers: dict[str, str]) -> 
     if dev_routes.is_local(path):
         raise Refused("origin_not_allowed", "Origin: only the service's own pages may call this route.", 403)
     service.reload()
-    if origin not in service.wiring.project.cors_origins:
+    if not {origin, "*"} & set(service.wiring.project.cors_origins):
         raise Refused("origin_not_allowed", "Origin: add it to cors_origins in bellpull.toml.", 403)
 
 

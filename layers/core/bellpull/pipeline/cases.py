@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from bellpull.domain.case import Case, Pause
 from bellpull.domain.delivery import Delivery, Fact, delivery_id
-from bellpull.domain.jobs import Ticket
+from bellpull.domain.jobs import Chunk, Ticket
 from bellpull.domain.notification import Notification
+from bellpull.domain.parcel import PARCEL_SIZE
 from bellpull.domain.person import Person
 from bellpull.domain.terms import Channel
 from bellpull.pipeline.services import Services
+from bellpull.store.broadcasts import parcel_id
 from bellpull.store.people import nobody
-from bellpull.store.table import fetch
+from bellpull.store.table import fetch, in_batches
 
 _NO_PAUSE = Pause()
 
@@ -19,6 +21,28 @@ def tickets_for(notification: Notification, channels: Iterable[Channel]) -> list
     users = notification.direct_recipients
     return [
         Ticket(notification.id, notification.stamp, notification.category, each, users) for each in channels
+    ]
+
+
+def parcels_of(
+    notification: Notification, chunk: Chunk, users: list[str], channels: Sequence[Channel]
+) -> list[list[Ticket]]:
+    """For each parcel of the chunk's users, a ticket a channel."""
+    return [
+        [
+            Ticket(
+                notification.id,
+                notification.stamp,
+                notification.category,
+                channel,
+                list(members),
+                parcel_id(chunk.cursor, chunk.number, place),
+                list(range(len(members))),
+                notification.rollout_of(chunk.cursor).at,
+            )
+            for channel in channels
+        ]
+        for place, members in enumerate(in_batches(users, PARCEL_SIZE))
     ]
 
 

@@ -1,5 +1,6 @@
 """What every queue's consumer does about failure, so that one bad job stops no other and none is dropped."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from bellpull import topology
 from bellpull.aws import is_outage
 from bellpull.domain.backoff import backoff
 from bellpull.domain.errors import Busy
+from bellpull.domain.spans import MINUTE
 from bellpull.pipeline.services import Services
 from bellpull.queues import Letter, Received
 
@@ -16,7 +18,8 @@ Work = Callable[[Sequence[Received], float], Mapping[str, float] | None]
 """Given messages and a deadline. Returns the ids of those that must come again, each with its wait."""
 
 _TIME_TO_FINISH = 20  # seconds kept in hand: calls that time out, and then the record of them
-_BROKEN_AFTER = 5  # receives
+_BROKEN_AFTER = 6  # failures, over a minute or two
+_MOST_REMEMBERED = 100_000
 _LAST_RECEIVE = topology.MAX_RECEIVES - 5  # we give up before SQS would, which would record nothing
 
 
@@ -48,16 +51,20 @@ def consume(
         try:
             waits.update(work(batch, deadline) or {})
         except Busy as busy:
-            waits.update((message.id, busy.wait) for message in batch)
+            # What stays busy is asked ever more rarely, and does not use up its receives.
+            patience = backoff(batch[0].receives - _BROKEN_AFTER, services.rng, MINUTE) if busy.wait else 0
+            waits.update((message.id, max(busy.wait, patience)) for message in batch)
         except Exception as error:
             services.telemetry.caught("job failed", error, message_ids=[message.id for message in batch])
-            if is_outage(error) or (len(batch) == 1 and batch[0].receives < _BROKEN_AFTER):
+            if is_outage(error):
                 wait = 1 + backoff(batch[0].receives, services.rng)
                 waits.update((message.id, wait) for message in batch)
-            elif len(batch) == 1:
-                give_up(batch[0])
-            else:
+            elif len(batch) > 1:
                 one_by_one(batch)
+            elif (failures := _count_failure(services, batch[0])) < _BROKEN_AFTER:
+                waits[batch[0].id] = 2**failures + backoff(failures, services.rng)
+            else:
+                give_up(batch[0])
 
     def one_by_one(batch: Sequence[Received]) -> None:
         for place, message in enumerate(batch):
@@ -88,6 +95,19 @@ def consume(
     except (BotoCoreError, ClientError) as error:
         services.telemetry.caught("could not set a wait", error)  # they come again all the same, later
     return {"batchItemFailures": [{"itemIdentifier": message.id} for message, _ in again]}
+
+
+def _failures(services: Services) -> Counter[str]:
+    return Counter()
+
+
+def _count_failure(services: Services, message: Received) -> int:
+    """In this container. Receives will not do, as waiting out an outage uses them too."""
+    failures = services.once(_failures)
+    if len(failures) > _MOST_REMEMBERED:
+        failures.clear()
+    failures[message.id] += 1
+    return failures[message.id]
 
 
 def dead_letter(services: Services, message: Received) -> None:

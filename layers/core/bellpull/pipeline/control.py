@@ -74,9 +74,15 @@ def resume(services: Services, category: str, discard: bool) -> Json:
             stored.discarded = services.clock.stamp()
         stored.since = None
 
-    with _then(services, Sweep(parking(_known(services, category)))):
-        services.store.pauses.change(category, edit)
-    return category_report(services, category, None)
+    # A deploy may have removed a paused category, and what waits on it must still come to an end.
+    if category in services.project.policies or services.store.pauses.paused([category[:64]]).keys() == {
+        category
+    }:
+        with _then(services, Sweep(parking(category))):
+            services.store.pauses.change(category, edit)
+        if category not in services.project.policies:
+            raise Refused("unknown_category", "This category is gone, so what waited on it fails.", 404)
+    return category_report(services, _known(services, category), None)
 
 
 def _known(services: Services, category: str) -> str:

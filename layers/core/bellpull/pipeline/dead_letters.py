@@ -1,8 +1,8 @@
 """Shows in the log that a job was given up on. Its deliveries go on if the job is sent again."""
 
 from bellpull.domain.delivery import DEAD_LETTERED, Delivery
-from bellpull.domain.jobs import Route, Ticket
-from bellpull.pipeline.cases import blanks, tickets_for
+from bellpull.domain.jobs import Chunk, Job, Route, Ticket
+from bellpull.pipeline.cases import blanks, parcels_of, tickets_for
 from bellpull.pipeline.ledger import open_ledger
 from bellpull.pipeline.services import Services
 from bellpull.queues import Received
@@ -15,14 +15,24 @@ def record_dead_letter(services: Services, message: Received) -> None:
         delivery.move("failed", services.clock.now(), DEAD_LETTERED)
         return True
 
-    tickets = []
-    for job in message.jobs:
-        if isinstance(job, Ticket):
-            tickets.append(job)
-        elif isinstance(job, Route) and (found := services.store.notifications.get(job.notification_id)):
-            tickets += [] if found.is_broadcast else tickets_for(found, found.every_channel)
-    for ticket in tickets:
+    for ticket in (ticket for job in message.jobs for ticket in _tickets_of(services, job)):
         with open_ledger(services, ticket) as ledger:
             deliveries = ledger.unsettled(blanks([ticket]))
             rows = services.store.deliveries.wanted(each.id for each in deliveries).now()
             ledger.apply([(rows.get(each.id, each), fail) for each in deliveries])
+
+
+def _tickets_of(services: Services, job: Job) -> list[Ticket]:
+    if isinstance(job, Ticket):
+        return [job]
+    if not isinstance(job, Route | Chunk) or not (
+        found := services.store.notifications.get(job.notification_id)
+    ):
+        return []
+    if isinstance(job, Route):
+        return [] if found.is_broadcast else tickets_for(found, found.every_channel)
+    page = services.store.broadcasts.page(found.id, job.cursor, job.number)
+    parcels = parcels_of(
+        found, job, page.users[: job.count] if page else [], job.channels or found.every_channel
+    )
+    return [ticket for tickets in parcels for ticket in tickets]

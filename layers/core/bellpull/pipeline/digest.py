@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from bellpull.domain.case import CANCELLED, ERASED, EXPIRED, SUPERSEDED, Stop
+from bellpull.domain.case import CANCELLED, DISCARDED, ERASED, EXPIRED, SUPERSEDED, Stop
 from bellpull.domain.delivery import Delivery
 from bellpull.domain.errors import Busy
 from bellpull.domain.ids import notification_id
@@ -103,6 +103,7 @@ def _stops(services: Services, person: Person, events: list[Delivery]) -> dict[s
     found = services.store.notifications.wanted(each.notification_id for each in events).now()
     keys = {each.collapse_key for each in found.values() if each.collapse_key}
     newest = services.store.allowances.newest_ages(events[0], keys) if keys else {}
+    pauses = services.store.pauses.wanted({each.category for each in events}).now()
     time_zone = person.time_zone or services.project.default_time_zone
     stops = {}
     for event in events:
@@ -111,6 +112,8 @@ def _stops(services: Services, person: Person, events: list[Delivery]) -> dict[s
             stops[event.notification_id] = ERASED
         elif notification is None or notification.cancelled:
             stops[event.notification_id] = CANCELLED if notification else EXPIRED
+        elif event.category in pauses and pauses[event.category].discards(notification, event):
+            stops[event.notification_id] = DISCARDED
         elif newest.get(notification.collapse_key or "", (0, 0)) > notification.age(time_zone):
             stops[event.notification_id] = SUPERSEDED
     return stops

@@ -20,6 +20,8 @@ def erase(services: Services, user_id: str) -> None:
 
     def edit(person: Person) -> None:
         forget_addresses(services, person)
+        for address in filter(None, (person.email, person.phone)):
+            services.store.suppressions.drop_note(address)
         for field in fields(Person):
             setattr(person, field.name, getattr(tombstone, field.name))
 
@@ -38,10 +40,22 @@ def sweep_erased(services: Services, job: Erase, deadline: float) -> None:
             store.topics.unsubscribe(topic, job.user_id)
     for rows in store.deliveries.oldest_first(job.user_id, job.stamp):
         found = store.notifications.wanted({row.notification_id for row in rows if not row.parcel}).now()
-        theirs = [each.id for each in found.values() if each.is_only_for(job.user_id) and not each.erased]
+        theirs = _with_no_one_left(services, [each for each in found.values() if not each.erased])
         services.aws.each(lambda each: store.notifications.change(each, Notification.erase), theirs)
         store.deliveries.delete(rows)
         if services.clock.now() > deadline:
             raise Busy(0)
     for place in (store.inbox, store.texts, store.digests, store.allowances):
         place.erase(job.user_id, job.stamp)
+
+
+def _with_no_one_left(services: Services, notifications: list[Notification]) -> list[str]:
+    """The ids of those whose every recipient has been erased."""
+    people = services.store.people.wanted(
+        {user for each in notifications for user in each.direct_recipients}
+    ).now()
+    return [
+        each.id
+        for each in notifications
+        if all(user in people and people[user].erased >= each.stamp for user in each.direct_recipients)
+    ]

@@ -28,7 +28,7 @@ def export(services: Services, user_id: str, cursor: str | None) -> dict[str, An
             topic for topic, stamp in services.store.topics.of_user(user_id).items() if stamp > person.erased
         ],
         "suppressions": [
-            {"address": address, "reason": block, "created_at": rfc3339(at)}
+            {"address": address, "reason": block, "note": listing.note, "created_at": rfc3339(at)}
             for address, listing in listings.items()
             for block, at in listing.blocks.items()
         ],

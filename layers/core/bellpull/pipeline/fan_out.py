@@ -5,18 +5,16 @@ from dataclasses import replace
 from bellpull import topology
 from bellpull.domain.jobs import Chunk, Page, Ticket, Withdraw
 from bellpull.domain.notification import Notification
-from bellpull.domain.parcel import PARCEL_SIZE
 from bellpull.domain.progress import PageOfUsers
 from bellpull.domain.spans import MINUTE
 from bellpull.domain.terms import Channel
+from bellpull.pipeline.cases import parcels_of
 from bellpull.pipeline.compose import Composer
 from bellpull.pipeline.hold import hold, start
 from bellpull.pipeline.onward import ticket_size
 from bellpull.pipeline.route import route
 from bellpull.pipeline.services import Services
-from bellpull.store.broadcasts import parcel_id
 from bellpull.store.people import SCAN_SEGMENTS
-from bellpull.store.table import in_batches
 from bellpull.store.topics import TOPIC_PARTS
 from bellpull.topology import PAGE_SIZE
 
@@ -79,24 +77,16 @@ def route_chunk(services: Services, chunk: Chunk) -> None:
     channels = chunk.channels or notification.every_channel
     full = tuple(channel for channel in channels if _is_full(services, notification, channel))
     users = page.users[: chunk.count]
-    began = notification.rollouts[int(chunk.cursor.partition(".")[0])].at
-    if len(full) < len(channels):
+    began = notification.rollout_of(chunk.cursor).at
+    if ready := [channel for channel in channels if channel not in full]:
         people = services.store.people.wanted(users, consistent=False).now()
         composer = Composer(services)
 
-        def route_parcel(place: int) -> None:
-            members = list(parcels[place])
-            for channel in channels:
-                if channel not in full:
-                    ticket = Ticket(
-                        notification.id, notification.stamp, notification.category, channel, members
-                    )
-                    ticket.parcel = parcel_id(chunk.cursor, chunk.number, place)
-                    ticket.slots, ticket.ready_at = list(range(len(members))), began
-                    route(services, [ticket], people=people, likely_new=True, composer=composer)
+        def route_parcel(tickets: list[Ticket]) -> None:
+            for ticket in tickets:
+                route(services, [ticket], people=people, likely_new=True, composer=composer)
 
-        parcels = in_batches(users, PARCEL_SIZE)
-        services.aws.each(route_parcel, range(len(parcels)))
+        services.aws.each(route_parcel, parcels_of(notification, chunk, users, ready))
     now = services.clock.now()
     if full:
         # Only the full lanes' share waits, so a slow provider holds up neither the inbox nor other channels.

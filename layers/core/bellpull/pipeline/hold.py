@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from bellpull import topology
-from bellpull.domain.jobs import Job, Sweep, Ticket, is_bulk
+from bellpull.domain.jobs import CloseDigest, Job, Sweep, Ticket, is_bulk
 from bellpull.domain.spans import MINUTE
 from bellpull.pipeline.services import Services
 from bellpull.queues import Letter, pack, read_job, write_job
@@ -13,7 +13,7 @@ from bellpull.store.table import in_batches
 from bellpull.store.timers import SHARDS, Timer, parked_category, parking, shard_of
 
 _STRAIGHT_TO_QUEUE = 11 * MINUTE  # far beyond a sweep's reach, so a sweep never deletes a timer set anew
-_TICKETS_A_MESSAGE = 25
+_SMALL_JOBS_A_MESSAGE = 25
 
 
 def start(services: Services, *jobs: Job) -> None:
@@ -72,16 +72,14 @@ def sweep(services: Services, job: Sweep, deadline: float) -> None:
 
 def _enqueue(services: Services, jobs: Sequence[tuple[Job, float]]) -> None:
     now = services.clock.now()
-    bulk = [Letter(pack([write_job(job)]), delay=due - now) for job, due in jobs if is_bulk(job)]
-    services.queues.send(topology.FAN_OUT, bulk)
-
-    together: defaultdict[tuple[int, bool], list[Job]] = defaultdict(list)
+    together: defaultdict[tuple[bool, int, type], list[Job]] = defaultdict(list)
     for job, due in jobs:
-        if not is_bulk(job):
-            together[max(math.ceil(due - now), 0), isinstance(job, Ticket)].append(job)
-    letters = []
-    for (delay, tickets), same_time in together.items():
-        same_time.sort(key=lambda job: (job.users, job.stamp) if isinstance(job, Ticket) else ([], 0))
-        for batch in in_batches(same_time, _TICKETS_A_MESSAGE if tickets else 1):
-            letters.append(Letter(pack(map(write_job, batch)), delay=delay))
-    services.queues.send(topology.DUE, letters)
+        together[is_bulk(job), max(math.ceil(due - now), 0), type(job)].append(job)
+    letters: dict[bool, list[Letter]] = {False: [], True: []}
+    for (bulk, delay, kind), alike in together.items():
+        alike.sort(key=lambda job: (job.users, job.stamp) if isinstance(job, Ticket) else ([], 0))
+        small = kind is CloseDigest or (kind is Ticket and not bulk)
+        for batch in in_batches(alike, _SMALL_JOBS_A_MESSAGE if small else 1):
+            letters[bulk].append(Letter(pack(map(write_job, batch)), delay=delay))
+    services.queues.send(topology.DUE, letters[False])
+    services.queues.send(topology.FAN_OUT, letters[True])

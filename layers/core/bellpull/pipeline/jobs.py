@@ -20,8 +20,8 @@ def work_on_jobs(services: Services, event: Mapping[str, Any], seconds_left: flo
     def work(messages: Sequence[Received], deadline: float) -> None:
         jobs = [job for message in messages for job in message.jobs]
         route(services, [job for job in jobs if isinstance(job, Ticket) and job.parcel is None])
-        for job in jobs:
-            _run(services, job, deadline)
+        others = [job for job in jobs if not isinstance(job, Ticket) or job.parcel]
+        services.aws.each(lambda job: _run(services, job, deadline), others)
 
     return consume(
         services,
@@ -35,7 +35,7 @@ def work_on_jobs(services: Services, event: Mapping[str, Any], seconds_left: flo
 
 def _run(services: Services, job: Job, deadline: float) -> None:
     match job:
-        case Ticket() if job.parcel:
+        case Ticket():
             route(services, [job])
         case Route():
             if notification := services.store.notifications.get(job.notification_id):

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 
 from bellpull import topology
+from bellpull.aws import is_outage
 from bellpull.domain.case import ERASED
 from bellpull.domain.delivery import Delivery
 from bellpull.domain.errors import Busy
@@ -23,6 +24,7 @@ from bellpull.store.documents import MOST_CONFLICTS
 Change = Callable[[Delivery], bool]
 """Edits a delivery, or says False and leaves it. It is asked again if another writer came first."""
 
+_PAUSES = (1, 2, 4, 4)  # seconds; with the calls between, within the time that a worker keeps in hand
 _METRICS = {
     "sent": topology.SENT,
     "failed": topology.FAILED,
@@ -60,23 +62,37 @@ class Ledger:
         """Has the parcel's letters follow these, in case a dead worker left them behind."""
         self.seen.update((delivery.id, delivery) for delivery in deliveries)
 
-    def apply(self, changes: Sequence[tuple[Delivery, Change]]) -> list[Delivery]:
-        """Those that were changed. Every delivery given is left as the log now has it."""
+    def apply(self, changes: Sequence[tuple[Delivery, Change]], *, insist: bool = False) -> list[Delivery]:
+        """Those that were changed. Every delivery given is left as the log now has it.
+
+        `insist` waits out throttling, for a provider's reply: to lose that would mean sending again.
+        """
         self.see(delivery for delivery, _ in changes)
         edited = [(delivery, change) for delivery, change in changes if change(delivery)]
         to_write = [(delivery, change) for delivery, change in edited if self._needs_row(delivery)]
-        guarded = [pair for pair in to_write if self._parcel is None or pair[0].contested]
-        if self._parcel is not None:
-            self._services.store.deliveries.overwrite([each for each, _ in to_write if not each.contested])
-        lost = {
-            pair[0].id
-            for pair, won in zip(guarded, self._services.aws.each(self._swap, guarded), strict=True)
-            if not won
-        }
+        for pause in _PAUSES if insist else ():
+            try:
+                lost = self._write(to_write)
+                break
+            except Exception as error:
+                if not isinstance(error, Busy) and not is_outage(error):
+                    raise
+                self._services.telemetry.log.warning("recording is held up", error=type(error).__name__)
+                self._services.clock.sleep(pause)
+        else:
+            lost = self._write(to_write)
         changed = [delivery for delivery, _ in edited if delivery.id not in lost]
         if not self._quiet:
             self._report(changed)
         return changed
+
+    def _write(self, changes: list[tuple[Delivery, Change]]) -> set[str]:
+        """The ids of those that another writer has made needless."""
+        guarded = [pair for pair in changes if self._parcel is None or pair[0].contested]
+        if self._parcel is not None:
+            self._services.store.deliveries.overwrite([each for each, _ in changes if not each.contested])
+        won = self._services.aws.each(self._swap, guarded)
+        return {delivery.id for (delivery, _), stored in zip(guarded, won, strict=True) if not stored}
 
     def _needs_row(self, delivery: Delivery) -> bool:
         if delivery.reason == ERASED.reason:
@@ -84,7 +100,9 @@ class Ledger:
         if self._parcel is None or delivery.contested:
             return True
         if delivery.state == "sending":
-            return delivery.channel in ("email", "sms")  # only these wait for a receipt after a crash
+            return (
+                delivery.channel != "push"
+            )  # after a crash it is simply sent again, and replaces its banner
         return delivery.state != "queued" or bool(delivery.revision) or delivery.leads
 
     def _swap(self, pair: tuple[Delivery, Change]) -> bool:

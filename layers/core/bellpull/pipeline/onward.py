@@ -51,9 +51,8 @@ def _tickets(deliveries: Iterable[Delivery], size: int = PARCEL_SIZE) -> list[Ti
 
 def enter_lanes(services: Services, cases: Sequence[Case]) -> None:
     by_lane: defaultdict[topology.Queue, list[Delivery]] = defaultdict(list)
-    for case in sorted(
-        (case for case in cases if case.delivery.status == "queued"), key=lambda case: case.age
-    ):
+    going = (case for case in cases if case.delivery.status == "queued" or _goes_round(case.delivery))
+    for case in sorted(going, key=lambda case: case.age):
         by_lane[topology.lane(case.delivery.channel, case.notification.priority)].append(case.delivery)
     for lane, deliveries in by_lane.items():
         letters = []
@@ -63,6 +62,24 @@ def enter_lanes(services: Services, cases: Sequence[Case]) -> None:
             )
             letters.append(Letter(pack([write_job(ticket)]), group))
         services.queues.send(lane, letters)
+
+
+def _goes_round(delivery: Delivery) -> bool:
+    """A single send keeps its place in its lane while it is retried; a broadcast's recipient does not."""
+    return delivery.status == "retrying" and delivery.parcel is not None
+
+
+def retry_later(services: Services, retries: Sequence[tuple[Delivery, float]]) -> None:
+    """Those of one parcel, each with its wait. Those that have failed equally often go round together."""
+    now = services.clock.now()
+    together: defaultdict[tuple[int, int], list[Delivery]] = defaultdict(list)
+    waits: dict[tuple[int, int], float] = {}
+    for delivery, wait in retries:
+        together[tries := (delivery.attempts, delivery.doubts)].append(delivery)
+        waits[tries] = max(waits.get(tries, 0), wait)
+    hold(
+        services, ((ticket, now + waits[tries]) for tries in together for ticket in _tickets(together[tries]))
+    )
 
 
 def follow_up(services: Services, cases: Sequence[Case]) -> None:
@@ -83,7 +100,9 @@ def follow_up(services: Services, cases: Sequence[Case]) -> None:
 
     services.store.digests.enter(events)
     # Every writer asks for the closing, so an event that lands after its window's closer is still flushed.
-    closings = dict.fromkeys((each.user_id, stream, each.due or 0) for stream, each in events)
+    closings = dict.fromkeys(
+        (each.user_id, stream, each.due or 0, bool(each.parcel)) for stream, each in events
+    )
     jobs: list[tuple[Job, float]] = [(CloseDigest(*closing), closing[2]) for closing in closings]
     jobs += [(ticket, due) for due, held in waiting.items() if due is not None for ticket in _tickets(held)]
     hold(services, jobs)

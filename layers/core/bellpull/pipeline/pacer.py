@@ -1,5 +1,6 @@
 """One provider as a worker sees it: its shared rate, its daily quota and its circuit breaker."""
 
+import math
 from collections.abc import Sequence
 
 from bellpull import topology
@@ -17,6 +18,7 @@ _BLOCK = 0.1  # seconds of slots that one lease may take
 # the rate by little; and as normal books further than low, it wins a contested provider.
 _HORIZON: dict[Priority, float] = {"high": 5, "normal": 0.8, "low": 0.4}
 _NOT_WORTH_A_SLEEP = 0.01
+LONGEST_NAP = 10  # a longer wait is spent in the queue, not in a running function
 _QUOTA_SHARE: dict[Priority, float] = {"normal": 0.95, "low": 0.8}
 _QUOTA_KEPT_FOR = 60
 _TRIPS_AT = 8  # failures in a row; at one call in eight failing, once in 16 million calls
@@ -38,7 +40,8 @@ class Pacer:
         self._key = f"{channel}#{config.name}"
         self._pace = Pace()  # as last seen; every lease brings it up to date
         self._quota: DailyQuota | None = None
-        self._quota_good_until = 0.0
+        self._quota_read_at = 0.0
+        self._called = 0  # by this worker since then
 
     @property
     def in_outage(self) -> bool:
@@ -49,20 +52,28 @@ class Pacer:
 
     def barred_for(self, priority: Priority, now: float) -> float:
         """How long the provider's own word, or the quota that is kept for others, bars a call."""
-        if self._pace.held_until > now:
-            return self._pace.held_until - now
+        held_until = max(self._pace.held_until, 0 if priority == "high" else self._pace.bulk_held_until)
+        if held_until > now:
+            return held_until - now
         if priority in _QUOTA_SHARE:
-            share = _QUOTA_SHARE[priority]
-            if now >= self._quota_good_until:
-                self._quota = self.provider.daily_quota() or self._quota
-                # Asked again before the low lane could have used what it has left.
-                left = self._quota.limit * _QUOTA_SHARE["low"] - self._quota.used if self._quota else 0
-                self._quota_good_until = now + (
-                    min(left / self._rate, _QUOTA_KEPT_FOR) if left > 0 else _QUOTA_KEPT_FOR
-                )
-            if self._quota and 0 < self._quota.limit * share <= self._quota.used:
+            # Asked again before all workers together could have used what this priority has left.
+            left = self._quota_left(priority)
+            if now - self._quota_read_at >= min(left / self._rate if left > 0 else math.inf, _QUOTA_KEPT_FOR):
+                self._quota_read_at = now
+                if quota := self.provider.daily_quota():
+                    self._quota, self._called = quota, 0
+            if self._quota_left(priority) <= 0:
                 return self._services.rng.uniform(LONGEST_WAIT / 2, LONGEST_WAIT)
         return 0
+
+    def room(self, priority: Priority) -> float:
+        """How many slots one lease may take."""
+        return min(self.block, self._quota_left(priority))
+
+    def _quota_left(self, priority: Priority) -> float:
+        if priority not in _QUOTA_SHARE or self._quota is None or self._quota.limit <= 0:
+            return math.inf
+        return self._quota.limit * _QUOTA_SHARE[priority] - self._quota.used - self._called
 
     def wait_for_slots(self, cost: int, priority: Priority, deadline: float) -> float | None:
         """Sleeps until `cost` slots are ours, or says how long that would be if it passes the deadline."""
@@ -86,11 +97,13 @@ class Pacer:
         """`telling` is how many of the failures say something new about the provider's health."""
         paces, now = self._services.store.paces, self._services.clock.now()
         throttles = [reply.retry_after for reply in replies if reply.outcome == "throttled"]
+        self._called += len(replies) - len(throttles)
         if throttles:
             self._services.telemetry.add(topology.THROTTLED, len(throttles), channel=self._channel)
             # Without the provider's own word on how long, only bulk stands back.
             wait = max(throttles)
-            self._pace = paces.push_back(self._key, "held_until" if wait else "next_slot", now + (wait or 1))
+            what = "bulk_held_until" if wait > LONGEST_NAP else "held_until" if wait else "next_slot"
+            self._pace = paces.push_back(self._key, what, now + (wait or 1))
         elif all(reply.outcome in ("transient", "unknown") for reply in replies):
             if telling:
                 self._pace = paces.count_failures(self._key, telling, now)

@@ -53,7 +53,8 @@ def route(
     """Decides and records what is undecided or held, and sees the rest on its way again.
 
     The tickets are all of one parcel, or of none. With `likely_new`, rows are not read first, as the
-    write's condition finds the rare one that exists, unless deciding twice could take a second place.
+    write's condition finds the rare one that exists, unless deciding twice could take a second place
+    or bring back a retracted inbox item.
     """
     if not tickets:
         return
@@ -61,7 +62,11 @@ def route(
         deliveries = blanks(tickets)
         stored = ledger.stored(deliveries)
         if likely_new and not tickets[0].parcel:
-            stored = [each for each in stored if has_allowances(services.project.policies.get(each.category))]
+            stored = [
+                each
+                for each in stored
+                if each.channel == "inbox" or has_allowances(services.project.policies.get(each.category))
+            ]
         cases = load_cases(services, deliveries, stored=stored, notifications=notifications, people=people)
         ledger.see(case.delivery for case in cases)
         withdraw(services, ledger, [case for case in cases if case.notification.cancelled])

@@ -1,10 +1,10 @@
 """Send: a lane's worker. It gates, paces and calls in rounds, one message of a person at a time."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from bellpull.domain import attempt
-from bellpull.domain.backoff import LONGEST_URGENT_WAIT, LONGEST_WAIT, backoff, wait_in_doubt
+from bellpull.domain.backoff import LONGEST_WAIT
 from bellpull.domain.case import Case, Send, Stop, Verdict
 from bellpull.domain.decide import enact, gate
 from bellpull.domain.delivery import Delivery
@@ -16,15 +16,15 @@ from bellpull.pipeline.cases import blanks, load_cases
 from bellpull.pipeline.compose import Composer
 from bellpull.pipeline.consume import consume
 from bellpull.pipeline.dead_letters import record_dead_letter
+from bellpull.pipeline.failover import Wait, choose
 from bellpull.pipeline.ledger import Change, Ledger, open_ledger
-from bellpull.pipeline.onward import follow_up
-from bellpull.pipeline.pacer import Pacer, build_pacers
+from bellpull.pipeline.onward import follow_up, retry_later
+from bellpull.pipeline.pacer import LONGEST_NAP, Pacer
 from bellpull.pipeline.services import Services
 from bellpull.queues import Received
 from bellpull.store.allowances import PLACE_HOLDS_FOR
 
 _FRESH_FOR = 2  # seconds that what the gate read may be trusted; a pause or a cancel has five to take hold
-_LONGEST_NAP = 10  # a longer wait is spent in the queue, not in a running function
 _TIME_IN_HAND = 30  # what a fresh invocation can be sure to have
 
 
@@ -59,17 +59,14 @@ def send(services: Services, messages: Sequence[Received], deadline: float) -> d
         shift = _Shift(services, ledger, errands, deadline)
         shift.work()
     follow_up(services, list({errand.case.delivery.id: errand.case for errand in errands}.values()))
+    retry_later(services, shift.retries)
     return shift.waits
-
-
-class _Wait(NamedTuple):
-    seconds: float
-    nap: bool = False
 
 
 class _Shift:
     def __init__(self, services: Services, ledger: Ledger, errands: list[Errand], deadline: float) -> None:
         self.waits: dict[str, float] = {}
+        self.retries: list[tuple[Delivery, float]] = []
         self._services = services
         self._clock = services.clock
         self._ledger = ledger
@@ -179,10 +176,17 @@ class _Shift:
         if not isinstance(pacer, Pacer):
             if pacer.nap:
                 self._clock.sleep(pacer.seconds)
+            elif pacer.alone and first.case.delivery.parcel:
+                # It goes round by itself, or a few that keep failing would block the parcel's other tickets.
+                self.retries.append((first.case.delivery, pacer.seconds))
+                self._pending.remove(first)
             else:
                 self._come_again(first, pacer.seconds)
             return None
-        errands, room = [first], min(pacer.block, self._most_at_once) - first.cost
+        errands, room = (
+            [first],
+            min(pacer.room(first.case.notification.priority), self._most_at_once) - first.cost,
+        )
         for errand in ready[1:]:
             if errand.cost > room:
                 break
@@ -191,36 +195,8 @@ class _Shift:
                 room -= errand.cost
         return pacer, errands
 
-    def _choose(self, errand: Errand, now: float) -> Pacer | _Wait:
-        delivery, priority = errand.case.delivery, errand.case.notification.priority
-        pacers = self._services.once(build_pacers)[delivery.channel]
-        if delivery.pinned:
-            pacers = [pacer for pacer in pacers if pacer.name == delivery.provider] or pacers
-        bars, down = [], []
-        for pacer in pacers:
-            if pacer.name in errand.failed_at:
-                continue
-            if bar := pacer.barred_for(priority, now):
-                bars.append(bar)
-            elif pacer.down_for(now):
-                down.append(pacer)
-            else:
-                return pacer
-        # A new message tries even a provider that is down: that is how its return is noticed at once.
-        if down and errand.message.receives == 1 and not errand.failed_at and not self._probed:
-            return down[0]
-        if bars and min(bars) <= _LONGEST_NAP:
-            return _Wait(min(bars), nap=True)
-        if errand.failed_at or down:
-            tries = errand.message.receives if any(pacer.in_outage for pacer in pacers) else delivery.attempts
-            bars.append(
-                max([self._backoff(errand, tries), *(reply.retry_after for reply in errand.replies.values())])
-            )
-        return _Wait(min(bars))
-
-    def _backoff(self, errand: Errand, tries: int) -> float:
-        urgent = errand.case.notification.kind == "security"
-        return max(backoff(tries, self._services.rng, LONGEST_URGENT_WAIT if urgent else LONGEST_WAIT), 1)
+    def _choose(self, errand: Errand, now: float) -> Pacer | Wait:
+        return choose(self._services, errand, now, may_probe=not self._probed)
 
     def _take_stock(self, pacer: Pacer, errands: list[Errand]) -> None:
         """Sets aside what must wait. The rest is screened again: it is done, or goes on at once."""
@@ -229,16 +205,14 @@ class _Shift:
             delivery = errand.case.delivery
             outcomes = {reply.outcome for reply in errand.replies.values()}
             throttled += "throttled" in outcomes
+            # A long hold is for bulk. An urgent message asks for itself, and waits only if it is refused.
+            urgent = errand.case.notification.priority == "high"
+            turned_away = urgent and any(reply.retry_after > LONGEST_NAP for reply in errand.replies.values())
             if outcomes & {"dead_target", "opted_out"} and not delivery.parcel:
                 self._read_at = 0  # the person's next message must know
             if errand.blocked:
                 self._come_again(errand, 1)
-            elif "unknown" in outcomes and delivery.status == "retrying" and delivery.doubts > 1:
-                if delivery.channel == "push" or errand.case.notification.kind == "security":
-                    errand.failed_at.add(pacer.name)
-                else:
-                    self._come_again(errand, wait_in_doubt(delivery.doubts))
-            elif "transient" in outcomes:
+            elif "transient" in outcomes or ("unknown" in outcomes and delivery.doubts > 1) or turned_away:
                 errand.failed_at.add(pacer.name)
         if throttled:
             # The provider's real rate is below the configured one, so ask for less at a time.

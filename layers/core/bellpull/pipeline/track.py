@@ -5,7 +5,7 @@ from itertools import islice
 
 from bellpull import topology
 from bellpull.domain.delivery import LONGEST_ERROR, Delivery, Fact, delivery_id
-from bellpull.domain.errors import Refused
+from bellpull.domain.errors import Busy, Refused
 from bellpull.domain.ids import NOTIFICATION_ID, device_id
 from bellpull.domain.person import Person
 from bellpull.domain.receipts import AddressNews, News, PushNews, Receipt, ReceiptKind
@@ -16,6 +16,7 @@ from bellpull.pipeline.services import Services
 from bellpull.store.deliveries import is_delivery_id
 
 _METRICS = {"bounced": topology.BOUNCED, "complained": topology.COMPLAINED}
+_CLOCKS_DIFFER_BY = 5
 _RECENT_ROWS = 200  # where a push that SNS reports on is looked for
 
 
@@ -27,18 +28,28 @@ def track(services: Services, news: Sequence[News]) -> None:
             and each.block in _METRICS
         ):
             services.telemetry.add(_METRICS[each.block])
-    rows = _apply_receipts(services, [each for each in news if isinstance(each, Receipt)])
-    rows += [row for each in news if isinstance(each, PushNews) and (row := _apply_push_news(services, each))]
+    unmatched: list[News] = []
+    rows = _apply_receipts(services, [each for each in news if isinstance(each, Receipt)], unmatched)
+    rows += [
+        row
+        for each in news
+        if isinstance(each, PushNews) and (row := _apply_push_news(services, each, unmatched))
+    ]
     recount(services, rows)
     wake_fallbacks(services, rows)
+    # SNS's receipts name only its own id, which we have once the send is recorded. An early one comes again.
+    if any(0 <= services.clock.now() - each.at + _CLOCKS_DIFFER_BY < topology.LEASE for each in unmatched):
+        raise Busy(10)
 
 
-def _apply_receipts(services: Services, receipts: list[Receipt]) -> list[Delivery]:
+def _apply_receipts(services: Services, receipts: list[Receipt], unmatched: list[News]) -> list[Delivery]:
     store = services.store
     ours = store.references.find(
         each.provider_id for each in receipts if each.provider_id and not each.delivery_id
     )
     named = [(each.delivery_id or ours.get(each.provider_id or "", ""), each) for each in receipts]
+    if services.project.deploy.delivery_logs:
+        unmatched += [receipt for key, receipt in named if not key]
     named = [(key, receipt) for key, receipt in named if is_delivery_id(key)]
     # A read costs a fifth of a write, and most of these turn out to need none.
     rows = store.deliveries.wanted(key for key, each in named if each.kind == "accepted" or each.about).now()
@@ -70,7 +81,7 @@ def _add(services: Services, key: str, kind: ReceiptKind, fact: Fact) -> Deliver
     return row
 
 
-def _apply_push_news(services: Services, news: PushNews) -> Delivery | None:
+def _apply_push_news(services: Services, news: PushNews, unmatched: list[News]) -> Delivery | None:
     from bellpull.providers.sns_push import token_of
 
     token = token_of(services.aws, news.endpoint)
@@ -100,6 +111,7 @@ def _apply_push_news(services: Services, news: PushNews) -> Delivery | None:
         (row for row in recent if any(each.provider_id == news.provider_id for each in row.targets)), None
     )
     if row is None:
+        unmatched += [news] if news.provider_id else []
         return None
     Ledger(services, quiet=True).apply([(row, note)])
     outcomes = {target.outcome for target in row.targets}

@@ -82,12 +82,16 @@ class Inbox:
         return Wanted(self._table, keys, lambda item: int(item["stamp"]["N"]))
 
     def read_all(self, user_id: str) -> None:
+        """Up to the newest item there is, and not up to now: an item is stamped a moment before it lands."""
+        newest = self._query_unread(user_id, 0, ScanIndexForward=False, Limit=1)["Items"]
+        if not newest:
+            return
         with suppress(Conflict):
             self._table.update(
                 (user_key(user_id), _WATERMARK),
                 "SET stamp = :stamp, v = :format",
                 "attribute_not_exists(stamp) OR stamp < :stamp",
-                stamp=number(self._clock.stamp()),
+                stamp=newest[0]["unread"],
                 format=number(FORMAT),
             )
 

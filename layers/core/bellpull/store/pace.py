@@ -17,6 +17,7 @@ class Pace:
     next_slot: float = 0
     next_urgent: float = 0
     held_until: float = 0  # the provider asked everyone to wait
+    bulk_held_until: float = 0  # it asked for long, which may be about one platform or a rolling quota
     failures: float = 0  # in a row
     failed_at: float = 0
 
@@ -38,9 +39,6 @@ def _seconds(value: float) -> dict[str, Any]:
 class Paces:
     def __init__(self, state: Table) -> None:
         self._state = state
-
-    def get(self, provider: str) -> Pace:
-        return _decode(self._state.get(_key(provider)))
 
     def lease(
         self, provider: str, known: Pace, now: float, span: float, *, urgent: bool, horizon: float

@@ -69,3 +69,11 @@ class Suppressions:
             listing.blocks, listing.note = {}, None
 
         self._listings.change(_key(address), edit, Listing)
+
+    def drop_note(self, address: str) -> None:
+        """Someone's own words may name the person. The block itself stands."""
+
+        def edit(listing: Listing) -> None:
+            listing.note = None
+
+        self._listings.change(_key(address), edit, Listing)

@@ -4,6 +4,7 @@ import pytest
 
 from bellpull import topology
 from bellpull.pipeline import fan_out
+from tests.harness import aws_error
 from tests.plain import NIGHT, TEMPLATE, at, crowd, inbox, note, outcomes, person, plain, report, texts, times
 
 HOUR, DAY = 3600, 86400

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import secrets
 import threading
 import uuid
 from collections.abc import Callable
@@ -16,8 +15,8 @@ from bellpull.settings import Settings
 
 Publish = Callable[[str, str], None]
 
-# The name and the key last as long as the process, as a verifier keeps a certificate by its URL.
-CERTIFICATE_PATH = f"/SimpleNotificationService-{secrets.token_hex(16)}.pem"
+# The key lasts as long as the process, as a verifier keeps a certificate by its URL.
+CERTIFICATE_PATH = f"/SimpleNotificationService-{'0' * 32}.pem"
 _making = threading.Lock()
 
 

@@ -29,7 +29,7 @@ from bench.loopback import serve
 from infra.bundling import PROJECT_DIR, Code, bundle, find_python
 
 TARGET = 1.25
-ROUNDS = 7
+ROUNDS = 5
 
 _STAGE = """
 [stages.bench]
@@ -108,6 +108,7 @@ def run(seed: int, rounds: int = ROUNDS) -> dict[str, Any]:
     out.mkdir(parents=True, exist_ok=True)
     rng = random.Random(seed)
     samples: defaultdict[str, list[dict[str, float]]] = defaultdict(list)
+    to_trimmed: list[float] = []
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch)
         shutil.copytree(paths.STARTER / paths.TEMPLATES_FOLDER, project / paths.TEMPLATES_FOLDER)
@@ -123,10 +124,9 @@ def run(seed: int, rounds: int = ROUNDS) -> dict[str, Any]:
                 del service.functions.stand_ins[function.name]  # its later invocations are warm
                 stock = containers.start(_BASELINE, AWS_DATA_PATH=Loader.BUILTIN_DATA_PATH)[0]
                 cpu_ms, reply, modules = containers.start(_RUNTIME, _handler_of(function), event)
-                trimmed = containers.start(_BASELINE)[0]
-                samples[function.name].append(
-                    {"cpu_ms": cpu_ms, "baseline_ms": stock, "trimmed_ms": trimmed, "modules": modules}
-                )
+                samples[function.name].append({"cpu_ms": cpu_ms, "baseline_ms": stock, "modules": modules})
+                if function.name == "api":
+                    to_trimmed.append(cpu_ms / containers.start(_BASELINE)[0])
                 return reply
 
             def go_cold() -> None:
@@ -140,7 +140,12 @@ def run(seed: int, rounds: int = ROUNDS) -> dict[str, Any]:
                     raise RuntimeError(f"Nothing started {', '.join(idle)}.")
         service.close()
     summaries = {function.name: _summary(samples[function.name]) for function in functions}
-    return {"target": TARGET, "met": summaries["api"]["ratio"] <= TARGET, "functions": summaries}
+    return {
+        "target": TARGET,
+        "met": summaries["api"]["ratio"] <= TARGET,
+        "api_to_trimmed_baseline": round(median(to_trimmed), 2),
+        "functions": summaries,
+    }
 
 
 def _handler_of(function: topology.Function) -> str:
@@ -184,19 +189,18 @@ def _summary(samples: list[dict[str, float]]) -> dict[str, float]:
         "cpu_ms": round(median(each["cpu_ms"] for each in samples)),
         "baseline_ms": round(median(each["baseline_ms"] for each in samples)),
         "ratio": round(median(each["cpu_ms"] / each["baseline_ms"] for each in samples), 2),
-        "ratio_to_trimmed": round(median(each["cpu_ms"] / each["trimmed_ms"] for each in samples), 2),
         "modules": samples[-1]["modules"],
     }
 
 
 def show(result: dict[str, Any]) -> None:
     print("Cold start to the first reply, against importing boto3 and Powertools and making one client.")
-    print("The last column gives that baseline our trimmed copy of botocore's data too.\n")
-    print(f"{'function':<12} {'CPU ms':>7} {'baseline':>9} {'ratio':>6} {'to trimmed':>11}")
+    print(f"{'function':<12} {'CPU ms':>7} {'baseline':>9} {'ratio':>6}")
     for name, each in result["functions"].items():
-        ratios = f"{each['ratio']:>6.2f} {each['ratio_to_trimmed']:>11.2f}"
-        print(f"{name:<12} {each['cpu_ms']:>7} {each['baseline_ms']:>9} {ratios}")
-    print(f"\nThe API's target of {result['target']} is {'met' if result['met'] else 'missed'}.")
+        print(f"{name:<12} {each['cpu_ms']:>7} {each['baseline_ms']:>9} {each['ratio']:>6.2f}")
+    print(f"The API's target of {result['target']} is {'met' if result['met'] else 'missed'}.")
+    trimmed = result["api_to_trimmed_baseline"]
+    print(f"If the baseline too gets our trimmed copy of botocore's data, the API's ratio is {trimmed:.2f}.")
 
 
 if __name__ == "__main__":

@@ -32,9 +32,12 @@ def _expression(node: nodes.Node, bound: frozenset[str]) -> Expression:
     """A test, as far as the data alone can settle it. `bound` names do not come from the data."""
     if steps := _steps(node):
         return ("unknown",) if steps[0] in bound else ("data", steps)
+    operands: list[nodes.Expr]
     match node:
-        case nodes.Const(value=value):
+        case nodes.Const(value=str() | int() | float() | None as value):
             return ("constant", value)
+        case nodes.Const(value=list() | tuple() as values):  # compiling folds a list of constants into one
+            kind, operands = "list", [nodes.Const(each) for each in values]
         case nodes.And() | nodes.Or():
             kind, operands = type(node).__name__.lower(), [node.left, node.right]
         case nodes.Not():

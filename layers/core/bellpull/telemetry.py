@@ -14,7 +14,9 @@ class Telemetry:
     def __init__(self, service: str, stream: IO[str] | None = None) -> None:
         self._service = service
         self._stream = stream
-        self.log = Logger(service=service, stream=stream, utc=True, location=None)
+        self.log = Logger(service=service, stream=stream, location=None)
+        # CloudWatch dates each line and files it by function, and charges by the byte.
+        self.log.append_keys(timestamp=None, service=None)
         self._values: defaultdict[tuple[tuple[str, str], ...], dict[Metric, list[float]]] = defaultdict(dict)
         self._adding = threading.Lock()
 

@@ -51,12 +51,17 @@ def _apply_receipts(services: Services, receipts: list[Receipt], unmatched: list
     if services.project.deploy.delivery_logs:
         unmatched += [receipt for key, receipt in named if not key]
     named = [(key, receipt) for key, receipt in named if is_delivery_id(key)]
-    # A read costs a fifth of a write, and most of these turn out to need none.
-    rows = store.deliveries.wanted(key for key, each in named if each.kind == "accepted" or each.about).now()
+    # A read costs a tenth of a write, and most of these turn out to need none. For an acceptance it may be
+    # stale, which at worst costs a write that was not needed.
+    rows = store.deliveries.wanted(
+        (key for key, each in named if each.kind == "accepted" or each.about),
+        consistent=any(each.about for _, each in named),
+    ).now()
 
     def matters(key: str, receipt: Receipt) -> bool:
         if receipt.kind == "accepted":
-            return key in rows and rows[key].state != "sent" and rows[key].last_word in (None, "accepted")
+            row = rows.get(key)
+            return row is None or (row.state != "sent" and row.last_word in (None, "accepted"))
         return not receipt.about or (
             key in rows and any(each.to in receipt.about for each in rows[key].targets)
         )

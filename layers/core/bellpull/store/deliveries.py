@@ -56,8 +56,8 @@ class Deliveries:
             item[f"r_{kind}"] = _FACT.attribute(fact)
         return item
 
-    def wanted(self, ids: Iterable[str]) -> Wanted[str, Delivery]:
-        return Wanted(self._table, {_key(each): each for each in ids}, decode)
+    def wanted(self, ids: Iterable[str], *, consistent: bool = True) -> Wanted[str, Delivery]:
+        return Wanted(self._table, {_key(each): each for each in ids}, decode, consistent)
 
     def swap(self, delivery: Delivery) -> Delivery | None:
         """`delivery` itself if it was stored; otherwise the row that is there now, if any."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from bellpull.costs.usage import Usage, record
 from bench import hot_paths, large, rig
+from infra.bundling import BundlingError
 
 _OWN_RIGS = ("unkind", "cold_start", "dev_start", "ten_million")
 _PARTS = (*hot_paths.PATHS, *_OWN_RIGS, *large.PARTS)
@@ -40,7 +41,10 @@ def _measure(options: argparse.Namespace) -> dict[Any, dict[str, Any]]:
         found = results.get(hot_paths, {})
         record({name: Usage(**found[name]["usage"]) for name in _RECORDED if name in found})
     for module in (import_module(f"bench.{name}") for name in _OWN_RIGS if name in options.parts):
-        results[module] = module.run(options.seed)
+        try:
+            results[module] = module.run(options.seed)
+        except BundlingError as error:  # such as no Python of Lambda's version, which no other part needs
+            print(f"{module.__name__} is left out. {error}")
     return results
 
 

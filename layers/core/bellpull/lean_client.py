@@ -115,8 +115,8 @@ class _LeanClient:
         """Once an operation. Only a table's ARN or an SES EndpointId would alter it, and we pass neither."""
         if operation.name not in self._resolved:
             endpoint = super()._resolve_endpoint_ruleset(operation, params, context)  # type: ignore[misc]
-            signing = {name: context[name] for name in ("auth_type", "signing") if name in context}
-            self._resolved[operation.name] = endpoint, signing
+            found = {name: value for name, value in context.items() if name in ("auth_type", "signing")}
+            self._resolved[operation.name] = endpoint, found
         endpoint, signing = self._resolved[operation.name]
         context.update(signing)
         return endpoint

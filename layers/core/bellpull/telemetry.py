@@ -1,5 +1,6 @@
 """Logs and metrics. Logs name ids and reasons: never an address, a token or a message's text."""
 
+import json
 import threading
 import traceback
 from collections import defaultdict
@@ -35,8 +36,6 @@ class Telemetry:
             gathered, self._values = self._values, defaultdict(dict)
         if not gathered:
             return
-        import json
-
         from aws_lambda_powertools.metrics import EphemeralMetrics
 
         for dimensions, values_by_metric in gathered.items():
@@ -50,7 +49,7 @@ class Telemetry:
             print(json.dumps(metrics.serialize_metric_set(), separators=(",", ":")), file=self._stream)
 
     def caught(self, what: str, error: BaseException, **ids: Any) -> None:
-        """Records an error by its type and place. Its message may quote a person's data, so it is left out."""
+        """Records an error by its type and place. Its message is left out: it may quote a person."""
         frames = traceback.extract_tb(error.__traceback__)
         reply = getattr(error, "response", None)
         self.log.error(

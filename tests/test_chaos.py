@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
-from bellpull.domain.delivery import Delivery
 from bellpull.local.invocation import Killed
 from bellpull.store import table
+from bellpull.store.deliveries import Deliveries
 from tests import mixed
 from tests.harness import aws_error
 
@@ -68,6 +68,11 @@ def test_nothing_is_lost_or_doubled(start, seed):
     run(start, seed)
 
 
+def without_a_condition(deliveries, delivery):
+    deliveries._table.put(deliveries._item(delivery))
+    return delivery
+
+
 def ignoring_leftovers(call, request, leftovers):
     return [call(RequestItems=request)]
 
@@ -76,7 +81,7 @@ def ignoring_leftovers(call, request, leftovers):
     ("where", "guard", "without"),
     [
         (table, "_drain", ignoring_leftovers),
-        (Delivery, "awaits_decision", lambda row, now: True),
+        (Deliveries, "swap", without_a_condition),
     ],
 )
 def test_chaos_finds_a_guard_that_is_missing(start, monkeypatch, where, guard, without):

@@ -71,7 +71,6 @@ def test_nothing_is_lost_or_doubled_wherever_a_function_dies(start, part):
 
 
 def test_without_the_claim_a_crash_doubles_an_email(start, monkeypatch):
-    emails = [number for number, call in enumerate(calls_of_a_calm_run(start)) if call[1] == "SendEmail"]
     swap = Deliveries.swap
 
     def never_claimed(self, delivery):
@@ -81,6 +80,7 @@ def test_without_the_claim_a_crash_doubles_an_email(start, monkeypatch):
 
     monkeypatch.setattr(Deliveries, "swap", never_claimed)
     monkeypatch.setattr(Delivery, "is_sendable", property(lambda row: row.state in ("queued", "retrying")))
+    emails = [number for number, call in enumerate(calls_of_a_calm_run(start)) if call[1] == "SendEmail"]
     with pytest.raises(AssertionError, match="seen twice"):
         for number in emails:
             crash(start, number, "after")

@@ -93,6 +93,7 @@ def test_workers_overlap_up_to_the_limit_and_urgent_work_passes_them(bell):
         assert context.get_remaining_time_in_millis() == 50_000
 
     bell.stand_in("send-email", sender)
+    bell.concurrency("email-low", 2)
     fill(bell, LOW, 30)
     bell.advance(1)
     fill(bell, HIGH, 1)

@@ -339,7 +339,7 @@ def test_an_item_that_lands_just_after_read_all_is_unread(start):
 
     def read_all(call):
         if call.operation == "PutItem" and call.params["TableName"].endswith("inbox"):
-            bell.wiring.store.inbox.read_all("1")
+            bell.post("/v1/users/1/inbox/read-all")
 
     bell.before_call(read_all)
     note(bell, "new")

@@ -13,6 +13,7 @@ from infra.bundling import BundlingError
 
 _OWN_RIGS = ("unkind", "cold_start", "dev_start", "ten_million")
 _PARTS = (*hot_paths.PATHS, *_OWN_RIGS, *large.PARTS)
+_SLOW = ("unkind", *large.PARTS)
 _RECORDED = (*hot_paths.TARGETS, "sms")
 
 
@@ -21,12 +22,12 @@ def _options() -> argparse.Namespace:
     parser.add_argument("parts", nargs="*", help=f"run only these, of: {', '.join(_PARTS)}")
     parser.add_argument("--json", action="store_true", help="print the figures as one JSON object")
     parser.add_argument("--seed", type=int, default=1, help="changes the people and the messages")
-    parser.add_argument("--large", action="store_true", help="add every route, and large inputs (slow)")
+    parser.add_argument("--large", action="store_true", help=f"add the slow parts: {', '.join(_SLOW)}")
     parser.add_argument("--record", action="store_true", help="keep the counts for `bellpull plan`")
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in _PARTS]:
         parser.error(f"there is no part {unknown[0]}; choose from {', '.join(_PARTS)}")
-    options.parts = (options.parts or [*hot_paths.PATHS, *_OWN_RIGS]) + [*large.PARTS] * options.large
+    options.parts = options.parts or [part for part in _PARTS if options.large or part not in _SLOW]
     return options
 
 

@@ -290,6 +290,24 @@ def test_one_error_does_not_dead_letter_a_message_that_has_long_waited(start):
     assert outcomes(bell, sent) == {"email": "delivered"}
 
 
+def test_one_throttled_read_does_not_cost_a_login_code_that_has_long_waited(start):
+    bell = plain(start, "sms", allow_errors=True)
+    person(bell)
+    bell.faults(channel="sms", transient=1)
+    sent = note(bell, category="code")
+    bell.advance(600)
+    bell.faults()
+
+    def throttle_once(call):
+        if call.function.startswith("send-"):
+            stop()
+            raise aws_error("ThrottlingException")
+
+    stop = bell.before_call(throttle_once)
+    bell.advance(90)
+    assert outcomes(bell, sent) == {"sms": "delivered"}
+
+
 def test_lost_replies_repeat_a_login_code_only_a_few_times_and_the_log_says_so(start):
     bell = plain(start, "sms", sms='{ type = "sns", rate = 20 }')
     person(bell)

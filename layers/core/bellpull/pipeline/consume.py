@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -57,11 +57,11 @@ def consume(
         except Exception as error:
             services.telemetry.caught("job failed", error, message_ids=[message.id for message in batch])
             if is_outage(error):
-                wait = 1 + backoff(batch[0].receives, services.rng)
+                wait = 1 + backoff(_count(services, batch[0], "outage"), services.rng)
                 waits.update((message.id, wait) for message in batch)
             elif len(batch) > 1:
                 one_by_one(batch)
-            elif (failures := _count_failure(services, batch[0])) < _BROKEN_AFTER:
+            elif (failures := _count(services, batch[0], "fault")) < _BROKEN_AFTER:
                 waits[batch[0].id] = 2**failures + backoff(failures, services.rng)
             else:
                 give_up(batch[0])
@@ -97,17 +97,17 @@ def consume(
     return {"batchItemFailures": [{"itemIdentifier": message.id} for message, _ in again]}
 
 
-def _failures(services: Services) -> Counter[str]:
+def _failures(services: Services) -> Counter[tuple[str, str]]:
     return Counter()
 
 
-def _count_failure(services: Services, message: Received) -> int:
-    """In this container. Receives will not do, as waiting out an outage uses them too."""
+def _count(services: Services, message: Received, failure: Literal["outage", "fault"]) -> int:
+    """How often it has met this in this container. Receives will not do: waiting for a provider uses them."""
     failures = services.once(_failures)
     if len(failures) > _MOST_REMEMBERED:
         failures.clear()
-    failures[message.id] += 1
-    return failures[message.id]
+    failures[message.id, failure] += 1
+    return failures[message.id, failure]
 
 
 def dead_letter(services: Services, message: Received) -> None:

@@ -222,6 +222,27 @@ def test_one_fallback_follows_a_digest_unless_it_was_opened(start, opened):
     assert all("3" in text for text in texts(bell))
 
 
+@pytest.mark.parametrize(
+    "preferences",
+    [
+        {"quiet_hours": {"start": "13:05", "end": "20:00"}},
+        {"digest_time": "20:00", "categories": {"note": {"sms": {"digest": "daily"}}}},
+    ],
+)
+@pytest.mark.parametrize("opened", [False, True])
+def test_a_fallback_that_waits_in_a_digest_is_stopped_by_an_open(start, preferences, opened):
+    bell = plain(start, rules=f"{HOURLY}\nfallback = [{{ channel = 'sms', after = '10m' }}]")
+    person(bell, 1, preferences)
+    sent, _ = note(bell, "a"), note(bell, "b")
+    bell.advance(2 * HOUR)
+    if opened:
+        digest = bell.outbox()[0]["notification_id"]
+        bell.post(f"/v1/notifications/{digest}/opened", {"user_id": 1, "channel": "push"})
+    bell.advance(DAY)
+    assert times(bell, "sms") == ([] if opened else at("2027-01-04T20:00Z"))
+    assert outcomes(bell, sent)["sms"] == ("suppressed/already_opened" if opened else "digested")
+
+
 def test_windows_over_a_cap_merge_into_one(start):
     bell = plain(start, rules=f"{HOURLY}\ncap = {{ limit = 2, per = '1d', over = 'digest' }}")
     person(bell)

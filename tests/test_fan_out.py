@@ -292,6 +292,18 @@ def test_discard_drops_what_quiet_hours_or_a_digest_hold(start, rules):
     assert (bell.outbox(), report(bell, sent)["counts"]) == ([], {"suppressed": 3})
 
 
+@pytest.mark.parametrize("rules", ["", "digest = 'hourly'"])
+def test_discard_keeps_a_single_send_whose_local_time_is_still_to_come(start, rules):
+    bell = plain(start, rules=rules)
+    person(bell, time_zone="America/Los_Angeles")
+    note(bell, send_at_local="2027-01-04T09:00")  # which has passed further east
+    bell.settle()
+    bell.post("/v1/categories/note/pause")
+    bell.post("/v1/categories/note/resume", {"discard": True})
+    bell.advance(DAY)
+    assert texts(bell) == ["hi"]
+
+
 def test_a_broadcasts_digests_close_away_from_the_due_queue(start):
     bell = plain(start, rules="digest = 'hourly'")
     crowd(bell, 3)

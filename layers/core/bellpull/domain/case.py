@@ -17,13 +17,6 @@ class Pause:
     since: float | None = None  # None while it is not paused
     discarded: int = 0  # the stamp of the last discard
 
-    def discards(self, notification: Notification, delivery: Delivery) -> bool:
-        """All that had begun by then is dropped, wherever it waits. What was scheduled for later stands."""
-        if notification.stamp > self.discarded:
-            return False
-        rollout = notification.rollout_of(delivery.parcel[0]) if delivery.parcel else None
-        return (rollout.at if rollout else notification.earliest) <= self.discarded / 1e6
-
 
 @dataclass(slots=True)
 class Case:
@@ -55,6 +48,24 @@ class Case:
     @property
     def age(self) -> tuple[float, int]:
         return self.notification.age(self.time_zone)
+
+    @property
+    def is_discarded(self) -> bool:
+        """All that had begun by the last discard is dropped, wherever it waits. What was for later stands."""
+        notification, parcel = self.notification, self.delivery.parcel
+        if notification.stamp > self.pause.discarded:
+            return False
+        began = notification.rollout_of(parcel[0]).at if parcel else self.age[0]
+        return began <= self.pause.discarded / 1e6
+
+    @property
+    def is_erased(self) -> bool:
+        return self.notification.erased or self.person.erased >= self.notification.stamp
+
+    @property
+    def was_opened_elsewhere(self) -> bool:
+        """For a fallback: on a channel that it waits on."""
+        return any("opened" in earlier.receipts for earlier in self.earlier)
 
     @property
     def collapse_keys(self) -> dict[str, tuple[float, int]]:
@@ -103,6 +114,7 @@ ERASED = Stop("suppressed", "erased")
 CANCELLED = Stop("suppressed", "cancelled")
 DISCARDED = Stop("suppressed", "discarded")
 SUPERSEDED = Stop("suppressed", "superseded")
+ALREADY_OPENED = Stop("suppressed", "already_opened")
 OPTED_OUT = Stop("suppressed", "opted_out")
 LEFT_OUT = Stop("suppressed", "not_in_audience")
 EXPIRED = Stop("failed", "expired")

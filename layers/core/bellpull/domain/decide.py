@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from bellpull.domain.addresses import country_of
 from bellpull.domain.case import (
+    ALREADY_OPENED,
     CANCELLED,
     DISCARDED,
     ERASED,
@@ -39,9 +40,8 @@ def decide(case: Case, now: float) -> Verdict:
         return verdict
     chosen = case.person.choice(case.policy.category, case.delivery.channel).digest
     setting = chosen or case.policy.digest
-    if not chosen and (
-        followed := [each for each in case.earlier if each.sent_at and each.channel != "inbox"]
-    ):
+    followed = [each for each in case.earlier if each.sent_at and each.channel != "inbox"]
+    if followed and not chosen:
         # A fallback is due now. Those that follow one digest are all due together, and go as one.
         after_digest = any(each.notification_id != case.notification.id for each in followed)
         return Digest(free_from(case, max(case.ready_at + _GATHERING, now))) if after_digest else verdict
@@ -61,7 +61,7 @@ def decide(case: Case, now: float) -> Verdict:
 def gate(case: Case, now: float) -> Send | Hold | Stop:
     """What must hold at the moment of sending. The sender asks again, however the message has waited."""
     notification, delivery, policy = case.notification, case.delivery, case.policy
-    if notification.erased or case.person.erased >= notification.stamp:
+    if case.is_erased:
         return ERASED
     if notification.cancelled or not case.count:
         return SUPERSEDED if case.overtaken and not notification.cancelled else CANCELLED
@@ -72,7 +72,7 @@ def gate(case: Case, now: float) -> Send | Hold | Stop:
         return Hold(scheduled_for, SCHEDULED)
     if notification.where and not case.person.matches(notification.where):
         return LEFT_OUT
-    if case.pause.discards(notification, delivery):
+    if case.is_discarded:
         return DISCARDED
     if case.pause.since is not None:
         return Hold(now, PAUSED)
@@ -88,6 +88,17 @@ def gate(case: Case, now: float) -> Send | Hold | Stop:
     if isinstance(verdict, Send) and (free := free_from(case, now)) > now:
         return Hold(free, QUIET_HOURS)
     return verdict
+
+
+def left_out_of_digest(case: Case) -> Stop | None:
+    """What stops one event as its window closes. The rest of the gate is asked of the digest itself."""
+    if case.is_erased:
+        return ERASED
+    if case.notification.cancelled:
+        return CANCELLED
+    if case.is_discarded:
+        return DISCARDED
+    return ALREADY_OPENED if case.was_opened_elsewhere else None
 
 
 def _makes_noise(case: Case) -> bool:

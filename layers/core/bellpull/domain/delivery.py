@@ -106,6 +106,11 @@ class Delivery:
         return self.status is None or self.status in UNFINISHED
 
     @property
+    def awaits_digest(self) -> bool:
+        """It is gathered, and its window has not closed."""
+        return self.state == "digested" and self.digest is None
+
+    @property
     def carrier_id(self) -> str | None:
         """The delivery of the digest that carries this one."""
         if self.digest is None or self.state != "digested":

@@ -1,6 +1,6 @@
 """When a fallback channel may go."""
 
-from bellpull.domain.case import Case, Hold, Stop
+from bellpull.domain.case import ALREADY_OPENED, Case, Hold, Stop
 from bellpull.domain.delivery import Delivery
 
 FALLBACK = "fallback"
@@ -11,8 +11,8 @@ def await_earlier_channels(case: Case, now: float) -> Hold | Stop | None:
     after = case.fallback_after
     if after is None:
         return None
-    if any("opened" in earlier.receipts for earlier in case.earlier):
-        return Stop("suppressed", "already_opened")
+    if case.was_opened_elsewhere:
+        return ALREADY_OPENED
     if case.delivery.free_at is not None:
         return None
 

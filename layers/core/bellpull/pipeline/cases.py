@@ -109,7 +109,8 @@ def load_cases(
     ]
     _add_blocks(services, undone, consistent)
     _add_digest_items(services, [case for case in undone if case.notification.digest])
-    _add_earlier_channels(services, [case for case in undone if case.fallback_after is not None])
+    unsent = undone + [case for case in cases.values() if case.delivery.awaits_digest]
+    _add_earlier_channels(services, [case for case in unsent if case.fallback_after is not None])
     return list(cases.values())
 
 

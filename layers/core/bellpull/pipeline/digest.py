@@ -2,13 +2,15 @@
 
 from collections import deque
 
-from bellpull.domain.case import CANCELLED, DISCARDED, ERASED, EXPIRED, SUPERSEDED, Stop
+from bellpull.domain.case import EXPIRED, SUPERSEDED, Stop
+from bellpull.domain.decide import left_out_of_digest
 from bellpull.domain.delivery import Delivery
 from bellpull.domain.errors import Busy
 from bellpull.domain.ids import notification_id
 from bellpull.domain.jobs import CloseDigest
 from bellpull.domain.notification import DIGEST_ITEMS_SHOWN, DigestOf, Notification
 from bellpull.domain.person import Person
+from bellpull.pipeline.cases import load_cases
 from bellpull.pipeline.ledger import Ledger, new_lease, recount
 from bellpull.pipeline.services import Services
 from bellpull.store.digests import Closing, Entry
@@ -24,10 +26,8 @@ def close_digest(services: Services, job: CloseDigest, deadline: float) -> None:
             raise Busy(5)
         if closing.digest is None:
             stamp = services.clock.stamp()
-            closing.digest, closing.closes_at = (
-                (notification_id(job.user_id, job.stream, stamp), stamp),
-                job.closes_at,
-            )
+            closing.digest = notification_id(job.user_id, job.stream, stamp), stamp
+            closing.closes_at = job.closes_at
         closing.holder = lease
 
     def give_back(closing: Closing) -> None:
@@ -40,10 +40,9 @@ def close_digest(services: Services, job: CloseDigest, deadline: float) -> None:
     while digests.any_entry(job.user_id, job.stream, job.closes_at):
         closing, finished = digests.change_closing(job.user_id, job.stream, take), False
         assert closing.digest
+        window = CloseDigest(job.user_id, job.stream, closing.closes_at)
         try:
-            _close(
-                services, CloseDigest(job.user_id, job.stream, closing.closes_at), closing.digest, deadline
-            )
+            _close(services, window, closing.digest, deadline)
             finished = True
         finally:
             digests.change_closing(job.user_id, job.stream, give_back)
@@ -56,9 +55,9 @@ def _close(services: Services, job: CloseDigest, digest: tuple[str, int], deadli
     stops: dict[str, Stop] = {}
 
     def stamp(event: Delivery) -> bool:
-        if event.state != "digested" or event.digest or accepted:
+        if accepted or not event.awaits_digest:
             return False
-        if stop := stops.get(event.notification_id):
+        if stop := stops.get(event.id):
             event.move(stop.status, services.clock.now(), stop.reason)
         else:
             event.digest = digest
@@ -67,15 +66,17 @@ def _close(services: Services, job: CloseDigest, digest: tuple[str, int], deadli
     count, newest, spent = 0, deque[Delivery](), list[Entry]()
     for entries in store.digests.entries(job.user_id, job.stream, job.closes_at):
         rows = store.deliveries.wanted(entry.delivery_id for entry in entries).now()
-        stops = _stops(services, person, [row for row in rows.values() if row.digest is None])
-        stamped = Ledger(services, quiet=True).apply([(row, stamp) for row in rows.values()])
+        events = [row for row in rows.values() if row.awaits_digest]
+        stops = _stops(services, person, events)
+        stopped = Ledger(services).apply([(row, stamp) for row in events if row.id in stops])
+        stamped = Ledger(services, quiet=True).apply([(row, stamp) for row in events if row.id not in stops])
         recount(services, (row for row in rows.values() if row.state != "digested"))
-        if stamped and services.clock.now() > deadline:
+        if (stopped or stamped) and services.clock.now() > deadline:
             raise Busy(0)
         ours = [row for row in rows.values() if row.state == "digested" and row.digest == digest]
         count += len(ours)
         newest = deque(sorted([*newest, *ours], key=lambda row: row.stamp), DIGEST_ITEMS_SHOWN)
-        unstamped = {row.id for row in rows.values() if row.state == "digested" and row.digest is None}
+        unstamped = {row.id for row in rows.values() if row.awaits_digest}
         spent += [entry for entry in entries if entry.delivery_id not in unstamped]
 
     if newest and not accepted and (model := store.notifications.get(newest[-1].notification_id)):
@@ -99,21 +100,15 @@ def _close(services: Services, job: CloseDigest, digest: tuple[str, int], deadli
 
 
 def _stops(services: Services, person: Person, events: list[Delivery]) -> dict[str, Stop]:
-    """By notification id: the events that must not be counted."""
-    found = services.store.notifications.wanted(each.notification_id for each in events).now()
-    keys = {each.collapse_key for each in found.values() if each.collapse_key}
+    """By delivery id: the events that must not be counted."""
+    cases = load_cases(services, events, people={person.id: person})
+    keys = {key for case in cases for key in case.collapse_keys}
     newest = services.store.allowances.newest_ages(events[0], keys) if keys else {}
-    pauses = services.store.pauses.wanted({each.category for each in events}).now()
-    time_zone = person.time_zone or services.project.default_time_zone
-    stops = {}
-    for event in events:
-        notification = found.get(event.notification_id)
-        if event.stamp <= person.erased:
-            stops[event.notification_id] = ERASED
-        elif notification is None or notification.cancelled:
-            stops[event.notification_id] = CANCELLED if notification else EXPIRED
-        elif event.category in pauses and pauses[event.category].discards(notification, event):
-            stops[event.notification_id] = DISCARDED
-        elif newest.get(notification.collapse_key or "", (0, 0)) > notification.age(time_zone):
-            stops[event.notification_id] = SUPERSEDED
+    known = {case.delivery.id for case in cases}
+    stops = {event.id: EXPIRED for event in events if event.id not in known}
+    for case in cases:
+        if stop := left_out_of_digest(case):
+            stops[case.delivery.id] = stop
+        elif newest.get(case.notification.collapse_key or "", (0, 0)) > case.age:
+            stops[case.delivery.id] = SUPERSEDED
     return stops

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
+from pydantic import TypeAdapter
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 from werkzeug import Request, Response
@@ -31,8 +32,10 @@ def test_replies_with_real_content_have_the_documented_shapes(bell):
     for route in api_routes():
         if route.method == "GET" and route.reply:
             query = "?email=a@example.com" if route.path == "/v1/users" else ""
-            getattr(replies, route.reply).model_validate(bell.get(route.path.format(**names) + query).json)
-    replies.Preview.model_validate(bell.post("/v1/notifications/preview", order | {"user_id": 1}).json)
+            reply = bell.get(route.path.format(**names) + query).json
+            TypeAdapter(getattr(replies, route.reply)).validate_python(reply)
+    preview = bell.post("/v1/notifications/preview", order | {"user_id": 1}).json
+    TypeAdapter(replies.Preview).validate_python(preview)
 
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(bell):

@@ -11,6 +11,7 @@ import pytest
 from bellpull import ApiError, Client, Unreachable
 from bellpull.api.app import MOUNTS, routes_of
 from bellpull.client import shapes
+from bellpull.schemas import replies
 from bellpull.schemas.people import PreferencesRequest, UserEntry
 from bellpull.schemas.sending import NotificationRequest
 from tests.front import LOSE_REPLY, fronting
@@ -63,30 +64,30 @@ def test_request_types_have_the_fields_that_the_api_takes(shape, model):
 def test_every_route_is_covered_and_replies_as_its_type_says(bell, front, client):
     client.health()
     assert client.user("ada") is None
-    assert fits(client.put_user("ada", email="ada@example.com"), shapes.User)
+    assert fits(client.put_user("ada", email="ada@example.com"), replies.User)
     assert client.update_user("ada", name="Ada")["email"] == "ada@example.com"
     assert [each["name"] for each in client.find_users(email="ADA@example.com")] == ["Ada"]
     (created,) = client.update_users([{"user_id": 7}])
     assert fits(created, shapes.Result) and client.user(7)["user_id"] == "7"
     client.put_preferences("ada", channels={"sms": False})
-    assert fits(client.update_preferences("ada", digest_time="08:00"), shapes.SavedPreferences)
+    assert fits(client.update_preferences("ada", digest_time="08:00"), replies.Preferences)
     assert client.preferences("ada")["channels"] == {"sms": False}
     device = client.add_device("ada", "fcm", "token")
-    assert fits(device, shapes.Device) and client.devices("ada") == [device]
-    assert fits(client.user_token("ada"), shapes.UserToken)
+    assert fits(device, replies.Device) and client.devices("ada") == [device]
+    assert fits(client.user_token("ada"), replies.UserToken)
 
     preview = client.preview(user_id="ada", **ORDER)
-    assert fits(preview, shapes.Preview) and fits(preview["deliveries"][0], shapes.Planned)
+    assert fits(preview, replies.Preview) and fits(preview["deliveries"][0], replies.PlannedDelivery)
     sent = client.send(user_id="ada", **ORDER)["notification_id"]
     (result,) = client.send_batch([{"user_id": "ada", **ORDER}])
     assert fits(result, shapes.Result)
     bell.settle()
     client.opened(sent, "ada", "push")
     report = client.status(sent)
-    assert fits(report, shapes.Report) and fits(report["deliveries"][0], shapes.Delivery)
+    assert fits(report, replies.NotificationReport) and fits(report["deliveries"][0], replies.Delivery)
     assert [each["status"] for each in client.deliveries("ada", channel="push")] == ["sent", "opened"]
     item = next(client.inbox("ada", unread=True))
-    assert fits(client.mark_read("ada", item["id"]), shapes.InboxItem)
+    assert fits(client.mark_read("ada", item["id"]), replies.InboxItem)
     assert client.unread("ada") == {"count": 1, "label": "1"}
     client.mark_all_read("ada")
     assert list(client.inbox("ada", unread=True)) == []
@@ -94,7 +95,7 @@ def test_every_route_is_covered_and_replies_as_its_type_says(bell, front, client
     client.subscribe("repo/a b", ["ada", 7])
     client.unsubscribe("repo/a b", 7)
     assert list(client.subscribers("repo/a b")) == ["ada"]
-    assert fits(client.pause("order_shipped"), shapes.Category)
+    assert fits(client.pause("order_shipped"), replies.Category)
     assert [each["name"] for each in client.categories() if each["paused"]] == ["order_shipped"]
     broadcast = client.send(topic="repo/a b", rollout_percent=1, **ORDER)["notification_id"]
     assert client.rollout(broadcast, 50)["rollout_percent"] == 50
@@ -102,14 +103,14 @@ def test_every_route_is_covered_and_replies_as_its_type_says(bell, front, client
     assert not client.resume("order_shipped", discard=True)["paused"]
     bell.settle()
     (listed,) = client.broadcasts()
-    assert fits(listed, shapes.Report)
+    assert fits(listed, replies.NotificationReport)
 
-    assert fits(client.suppress("a+b@example.com", "asked by phone"), shapes.Suppression)
+    assert fits(client.suppress("a+b@example.com", "asked by phone"), replies.Suppression)
     assert fits(client.suppress_batch(["+12025550123"])[0], shapes.Result)
     client.lift_suppression("a+b@example.com")
     assert client.suppression("a+b@example.com") is None
     assert client.suppression("+12025550123")["kind"] == "blocked"
-    assert fits(client.export_user("ada"), shapes.Export)
+    assert fits(client.export_user("ada"), replies.Export)
     client.remove_device("ada", device["id"])
     assert client.devices("ada") == []
     client.erase_user("ada")

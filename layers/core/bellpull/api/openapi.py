@@ -6,8 +6,7 @@ from collections import Counter
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic import TypeAdapter
 
 from bellpull import topology
 from bellpull.api.app import MOUNTS, routes_of
@@ -45,11 +44,12 @@ def api_routes() -> list[Route]:
 @cache
 def document() -> Json:
     routes = api_routes()
-    models: list[type[BaseModel]] = [replies.Problem]
+    models: list[type] = [replies.Problem]
     models += [route.body for route in routes if route.body]
     models += [getattr(replies, route.reply) for route in routes if route.reply]
-    _, schemas = models_json_schema(
-        [(model, "validation") for model in dict.fromkeys(models)], ref_template=_SCHEMAS + "{model}"
+    _, schemas = TypeAdapter.json_schemas(
+        [(model, "validation", TypeAdapter(model)) for model in dict.fromkeys(models)],
+        ref_template=_SCHEMAS + "{model}",
     )
     uses = Counter(route.run for route in routes)
     paths: Json = {topology.WEBHOOK_PATH: {"post": _WEBHOOK}}

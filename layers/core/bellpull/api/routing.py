@@ -40,7 +40,7 @@ class Route:
     body: type[BaseModel] | None = None
     query: type[BaseModel] | None = None
     status: int = 200
-    reply: str | None = None  # a model of schemas.replies, by name, as only OpenAPI needs it loaded
+    reply: str | None = None  # a type of schemas.replies, by name, as only OpenAPI needs it loaded
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:

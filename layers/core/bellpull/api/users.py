@@ -154,7 +154,7 @@ def list_deliveries(request: Request, user_id: str, query: LogQuery) -> Json:
     )
 
 
-@routes("GET /v1/users/{user_id}/export", "read", query=Cursor, reply="Export")
+@routes("GET /v1/users/{user_id}/export", "read", query=Cursor, reply="ExportPage")
 def export_user(request: Request, user_id: str, query: Cursor) -> Json:
     """All that is stored on a person; follow `next` for the rest"""
     from bellpull.pipeline import export

@@ -17,7 +17,7 @@ from bellpull.domain.terms import STATUSES
 
 if TYPE_CHECKING:
     from bellpull.client import Client
-    from bellpull.client.shapes import Planned, Report
+    from bellpull.schemas.replies import NotificationReport, PlannedDelivery
 
 NotificationId = Annotated[str, typer.Argument(callback=given, help="As `bellpull send` printed it.")]
 Wait = Annotated[
@@ -162,7 +162,7 @@ def _follow(client: Client, notification_id: str, seconds: int, as_json: bool) -
         raise typer.Exit(Exit.SOME_FAILED)
 
 
-def _show(report: Report, as_json: bool) -> None:
+def _show(report: NotificationReport, as_json: bool) -> None:
     if as_json:
         print_json(report)
         return
@@ -183,7 +183,7 @@ def _show(report: Report, as_json: bool) -> None:
     _show_deliveries(report.get("deliveries", ()), with_users=False)
 
 
-def _show_deliveries(deliveries: Sequence[Planned], *, with_users: bool) -> None:
+def _show_deliveries(deliveries: Sequence[PlannedDelivery], *, with_users: bool) -> None:
     first = 0 if with_users else 1
     rows = [
         (each["user_id"], each["channel"], each["target"], each["status"], told(each))[first:]
@@ -193,7 +193,7 @@ def _show_deliveries(deliveries: Sequence[Planned], *, with_users: bool) -> None
         table(("User", "Channel", "To", "Status", "What happened")[first:], rows)
 
 
-def told(delivery: Planned) -> str:
+def told(delivery: PlannedDelivery) -> str:
     """The explanation, and the last error while that still matters."""
     matters = delivery["last_error"] and delivery["status"] not in ("sent", "delivered", "opened")
     return explain(delivery) + (f" Last error: {delivery['last_error']}" if matters else "")

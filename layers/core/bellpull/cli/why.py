@@ -19,7 +19,7 @@ from bellpull.domain.terms import Channel
 
 if TYPE_CHECKING:
     from bellpull.client import Client
-    from bellpull.client.shapes import Delivery, Suppression, User
+    from bellpull.schemas.replies import Delivery, Suppression, User
 
 Json = dict[str, Any]
 _BLOCKS = CAUSES | {"opted_out": "they opted out, as by replying STOP", "blocked": "it was blocked by hand"}

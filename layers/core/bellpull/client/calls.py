@@ -12,6 +12,7 @@ from bellpull.client.errors import ApiError, BellpullError
 from bellpull.client.shapes import UserId
 from bellpull.client.transport import Transport, path
 from bellpull.domain.terms import Channel, Platform
+from bellpull.schemas import replies
 
 LOCAL_URL = "http://127.0.0.1:8025"
 _LOCAL_KEY = "bellpull-dev"
@@ -52,11 +53,11 @@ class Client:
 
     # Notifications
 
-    def send(self, **notification: Unpack[shapes.Notification]) -> shapes.Accepted:
+    def send(self, **notification: Unpack[shapes.Notification]) -> replies.Accepted:
         """Without an `idempotency_key` it makes one, so that its own retries never send twice."""
         body = _keyed(notification)
         with _naming_keys([body]):
-            return cast(shapes.Accepted, self._http.call("POST", "/v1/notifications", body))
+            return cast(replies.Accepted, self._http.call("POST", "/v1/notifications", body))
 
     def send_batch(self, notifications: Iterable[shapes.Notification]) -> list[shapes.Result]:
         """Up to 100, with a result for each, in order. One that is refused stops no other."""
@@ -67,57 +68,57 @@ class Client:
             result["idempotency_key"] = body["idempotency_key"]
         return results
 
-    def preview(self, **notification: Unpack[shapes.Notification]) -> shapes.Preview:
+    def preview(self, **notification: Unpack[shapes.Notification]) -> replies.Preview:
         """The decisions and the text. Nothing is stored or sent."""
-        return cast(shapes.Preview, self._http.call("POST", "/v1/notifications/preview", notification))
+        return cast(replies.Preview, self._http.call("POST", "/v1/notifications/preview", notification))
 
-    def status(self, notification_id: str) -> shapes.Report:
-        return cast(shapes.Report, self._http.call("GET", _notification(notification_id)))
+    def status(self, notification_id: str) -> replies.NotificationReport:
+        return cast(replies.NotificationReport, self._http.call("GET", _notification(notification_id)))
 
-    def cancel(self, notification_id: str, *, retract: bool = False) -> shapes.Report:
+    def cancel(self, notification_id: str, *, retract: bool = False) -> replies.NotificationReport:
         """Stops all that has not reached a provider. `retract` also hides it in inboxes."""
         target = _notification(notification_id, "cancel")
-        return cast(shapes.Report, self._http.call("POST", target, {"retract": retract}))
+        return cast(replies.NotificationReport, self._http.call("POST", target, {"retract": retract}))
 
-    def rollout(self, notification_id: str, percent: float) -> shapes.Report:
+    def rollout(self, notification_id: str, percent: float) -> replies.NotificationReport:
         target = _notification(notification_id, "rollout")
-        return cast(shapes.Report, self._http.call("POST", target, {"percent": percent}))
+        return cast(replies.NotificationReport, self._http.call("POST", target, {"percent": percent}))
 
     def opened(self, notification_id: str, user_id: UserId, channel: Channel) -> None:
         body = {"user_id": user_id, "channel": channel}
         self._http.call("POST", _notification(notification_id, "opened"), body)
 
-    def broadcasts(self, *, limit: int | None = None) -> Iterator[shapes.Report]:
+    def broadcasts(self, *, limit: int | None = None) -> Iterator[replies.NotificationReport]:
         return self._http.items("/v1/broadcasts", limit, page=20)  # each is counted afresh
 
     # Categories
 
-    def categories(self) -> list[shapes.Category]:
+    def categories(self) -> list[replies.Category]:
         return list(self._http.call("GET", "/v1/categories")["items"])
 
-    def pause(self, category: str) -> shapes.Category:
-        return cast(shapes.Category, self._http.call("POST", path("v1", "categories", category, "pause")))
+    def pause(self, category: str) -> replies.Category:
+        return cast(replies.Category, self._http.call("POST", path("v1", "categories", category, "pause")))
 
-    def resume(self, category: str, *, discard: bool = False) -> shapes.Category:
+    def resume(self, category: str, *, discard: bool = False) -> replies.Category:
         # A repeat could undo a pause that someone made in between.
         target = path("v1", "categories", category, "resume")
-        return cast(shapes.Category, self._http.call("POST", target, {"discard": discard}, repeatable=False))
+        return cast(replies.Category, self._http.call("POST", target, {"discard": discard}, repeatable=False))
 
     # Users
 
-    def user(self, user_id: UserId) -> shapes.User | None:
-        return cast(shapes.User | None, self._find(_user(user_id), "unknown_user"))
+    def user(self, user_id: UserId) -> replies.User | None:
+        return cast(replies.User | None, self._find(_user(user_id), "unknown_user"))
 
-    def find_users(self, *, email: str | None = None, phone: str | None = None) -> Iterator[shapes.User]:
+    def find_users(self, *, email: str | None = None, phone: str | None = None) -> Iterator[replies.User]:
         return self._http.items("/v1/users", email=email, phone=phone)
 
-    def put_user(self, user_id: UserId, **profile: Unpack[shapes.Profile]) -> shapes.User:
+    def put_user(self, user_id: UserId, **profile: Unpack[shapes.Profile]) -> replies.User:
         """Replaces the profile. Preferences and devices stay."""
-        return cast(shapes.User, self._http.call("PUT", _user(user_id), profile))
+        return cast(replies.User, self._http.call("PUT", _user(user_id), profile))
 
-    def update_user(self, user_id: UserId, **profile: Unpack[shapes.Profile]) -> shapes.User:
+    def update_user(self, user_id: UserId, **profile: Unpack[shapes.Profile]) -> replies.User:
         """Changes the fields that are given. None clears one."""
-        return cast(shapes.User, self._http.call("PATCH", _user(user_id), profile))
+        return cast(replies.User, self._http.call("PATCH", _user(user_id), profile))
 
     def update_users(
         self, users: Iterable[shapes.UserEntry], *, keep_opt_outs: bool = True, dry_run: bool = False
@@ -129,7 +130,7 @@ class Client:
     def erase_user(self, user_id: UserId) -> None:
         self._http.call("DELETE", _user(user_id))
 
-    def export_user(self, user_id: UserId) -> shapes.Export:
+    def export_user(self, user_id: UserId) -> replies.Export:
         """All that is stored on the person, its pages joined."""
         pages = self._http.pages(_user(user_id, "export"))
         whole = next(pages)
@@ -137,16 +138,15 @@ class Client:
             for part in ("notifications", "deliveries", "inbox"):
                 whole[part] += page[part]
         # One whose deliveries span two pages is on both.
-        whole["notifications"] = [
-            *{each["notification_id"]: each for each in whole["notifications"]}.values()
-        ]
+        by_id = {each["notification_id"]: each for each in whole["notifications"]}
+        whole["notifications"] = list(by_id.values())
         del whole["next"]
-        return cast(shapes.Export, whole)
+        return cast(replies.Export, whole)
 
-    def user_token(self, user_id: UserId, *, expires_in: str | int = "1h") -> shapes.UserToken:
+    def user_token(self, user_id: UserId, *, expires_in: str | int = "1h") -> replies.UserToken:
         """For that user's own inbox, devices, preferences and opens."""
         body = {"expires_in": expires_in}
-        return cast(shapes.UserToken, self._http.call("POST", _user(user_id, "token"), body))
+        return cast(replies.UserToken, self._http.call("POST", _user(user_id, "token"), body))
 
     def deliveries(
         self,
@@ -156,32 +156,30 @@ class Client:
         channel: Channel | None = None,
         since: datetime | str | None = None,
         limit: int | None = None,
-    ) -> Iterator[shapes.Delivery]:
+    ) -> Iterator[replies.Delivery]:
         """What this person got, and why not. The newest come first."""
         start = since.isoformat() if isinstance(since, datetime) else since
         return self._http.items(
             _user(user_id, "deliveries"), limit, category=category, channel=channel, since=start
         )
 
-    def preferences(self, user_id: UserId) -> shapes.Preferences:
-        return cast(shapes.Preferences, self._http.call("GET", _user(user_id, "preferences")))
+    def preferences(self, user_id: UserId) -> replies.Preferences:
+        return cast(replies.Preferences, self._http.call("GET", _user(user_id, "preferences")))
 
-    def put_preferences(
-        self, user_id: UserId, **wishes: Unpack[shapes.Preferences]
-    ) -> shapes.SavedPreferences:
-        return cast(shapes.SavedPreferences, self._http.call("PUT", _user(user_id, "preferences"), wishes))
+    def put_preferences(self, user_id: UserId, **wishes: Unpack[shapes.Preferences]) -> replies.Preferences:
+        return cast(replies.Preferences, self._http.call("PUT", _user(user_id, "preferences"), wishes))
 
     def update_preferences(
         self, user_id: UserId, **wishes: Unpack[shapes.Preferences]
-    ) -> shapes.SavedPreferences:
-        return cast(shapes.SavedPreferences, self._http.call("PATCH", _user(user_id, "preferences"), wishes))
+    ) -> replies.Preferences:
+        return cast(replies.Preferences, self._http.call("PATCH", _user(user_id, "preferences"), wishes))
 
-    def devices(self, user_id: UserId) -> list[shapes.Device]:
+    def devices(self, user_id: UserId) -> list[replies.Device]:
         return list(self._http.call("GET", _user(user_id, "devices"))["items"])
 
-    def add_device(self, user_id: UserId, platform: Platform, push_token: str) -> shapes.Device:
+    def add_device(self, user_id: UserId, platform: Platform, push_token: str) -> replies.Device:
         body = {"platform": platform, "push_token": push_token}
-        return cast(shapes.Device, self._http.call("POST", _user(user_id, "devices"), body))
+        return cast(replies.Device, self._http.call("POST", _user(user_id, "devices"), body))
 
     def remove_device(self, user_id: UserId, device_id: str) -> None:
         self._http.call("DELETE", _user(user_id, "devices", device_id))
@@ -190,14 +188,14 @@ class Client:
 
     def inbox(
         self, user_id: UserId, *, unread: bool = False, limit: int | None = None
-    ) -> Iterator[shapes.InboxItem]:
+    ) -> Iterator[replies.InboxItem]:
         return self._http.items(_user(user_id, "inbox"), limit, unread="true" if unread else None)
 
-    def unread(self, user_id: UserId) -> shapes.Badge:
-        return cast(shapes.Badge, self._http.call("GET", _user(user_id, "inbox", "unread")))
+    def unread(self, user_id: UserId) -> replies.Badge:
+        return cast(replies.Badge, self._http.call("GET", _user(user_id, "inbox", "unread")))
 
-    def mark_read(self, user_id: UserId, item_id: str) -> shapes.InboxItem:
-        return cast(shapes.InboxItem, self._http.call("POST", _user(user_id, "inbox", item_id, "read")))
+    def mark_read(self, user_id: UserId, item_id: str) -> replies.InboxItem:
+        return cast(replies.InboxItem, self._http.call("POST", _user(user_id, "inbox", item_id, "read")))
 
     def mark_all_read(self, user_id: UserId) -> None:
         # A repeat would also mark what has arrived since.
@@ -220,11 +218,11 @@ class Client:
 
     # Suppressions
 
-    def suppression(self, address: str) -> shapes.Suppression | None:
-        return cast(shapes.Suppression | None, self._find(_suppression(address), "not_suppressed"))
+    def suppression(self, address: str) -> replies.Suppression | None:
+        return cast(replies.Suppression | None, self._find(_suppression(address), "not_suppressed"))
 
-    def suppress(self, address: str, reason: str | None = None) -> shapes.Suppression:
-        return cast(shapes.Suppression, self._http.call("PUT", _suppression(address), {"reason": reason}))
+    def suppress(self, address: str, reason: str | None = None) -> replies.Suppression:
+        return cast(replies.Suppression, self._http.call("PUT", _suppression(address), {"reason": reason}))
 
     def suppress_batch(self, entries: Iterable[str | shapes.SuppressionEntry]) -> list[shapes.Result]:
         """Up to 1,000, with a result for each, in order."""

@@ -1,10 +1,11 @@
-"""The types of requests and replies, which are plain dictionaries. A test holds them to the API's."""
+"""The types of the client's arguments. A test holds them to the API's models, which need pydantic."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, NotRequired, Required, TypedDict
+from typing import Any, NotRequired, Required, TypedDict
 
-from bellpull.domain.terms import Channel, NotificationStatus, Platform, Priority, Status
+from bellpull.domain.terms import Channel, Platform, Priority
+from bellpull.schemas.replies import BatchResult
 
 UserId = str | int
 
@@ -63,10 +64,6 @@ class Preferences(TypedDict, total=False):
     categories: Mapping[str, Mapping[Channel, Choice | None] | None]
 
 
-class SavedPreferences(Preferences):
-    ignored: NotRequired[list[str]]
-
-
 class NewDevice(TypedDict):
     platform: Platform
     push_token: str
@@ -83,154 +80,7 @@ class SuppressionEntry(TypedDict):
     reason: NotRequired[str]
 
 
-class Accepted(TypedDict):
-    notification_id: str
-    status: NotificationStatus
-
-
-class Problem(TypedDict):
-    status: int
-    code: str
-    detail: str
-
-
-class Result(TypedDict, total=False):
+class Result(BatchResult):
     """Of one entry of a batch. One that was refused has `error`."""
 
-    index: Required[int]
-    status: Required[str]
-    error: Problem
-    notification_id: str
-    idempotency_key: str
-    user_id: str
-    ignored: list[str]
-    address: str
-
-
-class Planned(TypedDict):
-    user_id: str
-    channel: Channel
-    target: str | None
-    status: Status
-    reason: str | None
-    send_at: str | None
-    last_error: str | None
-    content: dict[str, Any] | None
-
-
-class Preview(TypedDict):
-    category: str
-    template: str
-    deliveries: list[Planned]
-
-
-class Step(TypedDict):
-    status: Status
-    at: str
-
-
-class Delivery(Planned):
-    notification_id: str
-    category: str
-    attempts: int
-    provider: str | None
-    provider_region: str | None
-    provider_id: str | None
-    digest_id: str | None
-    created_at: str
-    history: list[Step]
-
-
-class Report(Accepted):
-    """For one user it has `deliveries`; for many, `recipients` and `counts`."""
-
-    category: str
-    template: str
-    priority: Priority
-    channels: list[Channel]
-    user_id: str | None
-    topic: str | None
-    created_at: str
-    send_at: str | None
-    send_at_local: str | None
-    digest_count: int | None
-    deliveries: NotRequired[list[Delivery]]
-    recipients: NotRequired[int]
-    counts: NotRequired[dict[Status, int]]
-    max_recipients: NotRequired[int]
-    rollout_percent: NotRequired[float]
-
-
-class Category(TypedDict):
-    name: str
-    kind: str
-    channels: list[Channel]
-    priority: Priority
-    paused: bool
-    paused_at: str | None
-
-
-class User(TypedDict):
-    user_id: str
-    name: str | None
-    email: str | None
-    phone: str | None
-    email_verified: bool
-    phone_verified: bool
-    slack_id: str | None
-    locale: str | None
-    time_zone: str | None
-    attributes: dict[str, Any]
-
-
-class Device(NewDevice):
-    id: str
-    device_id: str
-    last_seen_at: str
-    enabled: bool
-
-
-class UserToken(TypedDict):
-    token: str
-    expires_at: str
-
-
-class InboxItem(TypedDict):
-    id: str
-    notification_id: str
-    category: str
-    title: str
-    body: str
-    url: str | None
-    created_at: str
-    read: bool
-
-
-class Badge(TypedDict):
-    count: int
-    label: str
-
-
-class Block(TypedDict):
-    kind: Literal["bounced", "complained", "opted_out", "invalid_number", "blocked"]
-    reason: str
-    since: str
-
-
-class Suppression(Block):
-    """The newest block, and in `entries` all of them."""
-
-    address: str
-    entries: list[Block]
-
-
-class Export(TypedDict):
-    user_id: str
-    profile: User | None
-    preferences: Preferences
-    devices: list[Device]
-    topics: list[str]
-    suppressions: list[dict[str, str]]
-    notifications: list[dict[str, Any]]
-    deliveries: list[Delivery]
-    inbox: list[InboxItem]
+    idempotency_key: NotRequired[str]  # the client adds a notification's

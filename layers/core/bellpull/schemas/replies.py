@@ -1,28 +1,35 @@
-"""Replies. They describe the API in OpenAPI, and the tests hold every reply against them."""
+"""Replies, which are plain dictionaries. OpenAPI and the client's types are both made from these.
+
+The client imports this, so it must not import pydantic.
+"""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict  # before Python 3.12, pydantic cannot read typing's
 
 from bellpull.domain.receipts import Block
 from bellpull.domain.terms import Channel, Kind, NotificationStatus, Platform, Priority, Status
 
-T = TypeVar("T")
+
+class _Rfc3339:
+    def __get_pydantic_core_schema__(self, source: type, handler: Any) -> Any:
+        return handler.generate_schema(datetime)
 
 
-class Shape(BaseModel):
-    """A later release may add fields."""
-
-    model_config = ConfigDict(defer_build=True, extra="allow")
-
-
-class Page(Shape, Generic[T]):
-    items: list[T]
-    next: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
+class _Described(str):
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        return {**handler(schema), "description": str(self)}
 
 
-class Problem(Shape):
+Time = Annotated[str, _Rfc3339()]
+
+
+class Page(TypedDict):
+    next: Annotated[str | None, _Described("Pass it as `cursor` for the next page. Null on the last.")]
+
+
+class Problem(TypedDict):
     """RFC 9457. `code` is stable; `detail` names the field and the cure."""
 
     type: str
@@ -32,43 +39,43 @@ class Problem(Shape):
     detail: str
 
 
-class Health(Shape):
+class Health(TypedDict):
     status: Literal["ok"]
 
 
-class Accepted(Shape):
+class Accepted(TypedDict):
     notification_id: str
     status: Literal["queued", "scheduled"]
 
 
-class BatchResult(Shape):
+class BatchResult(TypedDict):
     index: int
     status: Literal["queued", "scheduled", "created", "updated", "unchanged", "suppressed", "rejected"]
-    notification_id: str | None = None
-    user_id: str | None = None
-    address: str | None = None
-    ignored: list[str] = []
-    error: Problem | None = None
+    notification_id: NotRequired[str]
+    user_id: NotRequired[str]
+    address: NotRequired[str]
+    ignored: NotRequired[list[str]]
+    error: NotRequired[Problem]
 
 
-class BatchResults(Shape):
+class BatchResults(TypedDict):
     items: list[BatchResult]
     accepted: int
     rejected: int
 
 
-class PlannedDelivery(Shape):
+class PlannedDelivery(TypedDict):
     user_id: str
     channel: Channel
     target: str | None
     status: Status
     reason: str | None
-    send_at: datetime | None
+    send_at: Time | None
     last_error: str | None
     content: dict[str, Any] | None
 
 
-class Preview(Shape):
+class Preview(TypedDict):
     """For an audience, the deliveries of a sample."""
 
     category: str
@@ -76,9 +83,9 @@ class Preview(Shape):
     deliveries: list[PlannedDelivery]
 
 
-class Step(Shape):
+class Step(TypedDict):
     status: Status
-    at: datetime
+    at: Time
 
 
 class Delivery(PlannedDelivery):
@@ -89,11 +96,11 @@ class Delivery(PlannedDelivery):
     provider_region: str | None
     provider_id: str | None
     digest_id: str | None
-    created_at: datetime
+    created_at: Time
     history: list[Step]
 
 
-class NotificationReport(Shape):
+class NotificationReport(TypedDict):
     """For one user it has `deliveries`; for many, `recipients` and `counts`."""
 
     notification_id: str
@@ -104,34 +111,34 @@ class NotificationReport(Shape):
     channels: list[Channel]
     user_id: str | None
     topic: str | None
-    created_at: datetime
-    send_at: datetime | None
+    created_at: Time
+    send_at: Time | None
     send_at_local: str | None
     digest_count: int | None
-    deliveries: list[Delivery] | None = None
-    recipients: int | None = None
-    counts: dict[Status, int] | None = None
-    max_recipients: int | None = None
-    rollout_percent: float | None = None
+    deliveries: NotRequired[list[Delivery]]
+    recipients: NotRequired[int]
+    counts: NotRequired[dict[Status, int]]
+    max_recipients: NotRequired[int]
+    rollout_percent: NotRequired[float]
 
 
-class OpenNoted(Shape):
+class OpenNoted(TypedDict):
     notification_id: str
     user_id: str
     channel: Channel
     status: Literal["opened"]
 
 
-class Category(Shape):
+class Category(TypedDict):
     name: str
     kind: Kind
     channels: list[Channel]
     priority: Priority
     paused: bool
-    paused_at: datetime | None
+    paused_at: Time | None
 
 
-class User(Shape):
+class User(TypedDict):
     user_id: str
     name: str | None
     email: str | None
@@ -144,69 +151,71 @@ class User(Shape):
     attributes: dict[str, Any]
 
 
-class QuietHours(Shape):
+class QuietHours(TypedDict):
     start: str
     end: str
 
 
-class Choice(Shape):
-    enabled: bool | None = None
-    digest: str | None = None
+class Choice(TypedDict):
+    enabled: NotRequired[bool | None]
+    digest: NotRequired[str | None]
 
 
-class Preferences(Shape):
+class Preferences(TypedDict):
     time_zone: str | None
     locale: str | None
     quiet_hours: QuietHours | None
     digest_time: str | None
     channels: dict[Channel, bool]
     categories: dict[str, dict[Channel, Choice]]
-    ignored: list[str] = Field([], description="The parts of a write that were not kept, and why.")
+    ignored: NotRequired[
+        Annotated[list[str], _Described("What a write did not keep, and why.")]
+    ]
 
 
-class Device(Shape):
+class Device(TypedDict):
     id: str
-    device_id: str = Field(description="The same as `id`.")
+    device_id: Annotated[str, _Described("The same as `id`.")]
     platform: Platform
     push_token: str
-    last_seen_at: datetime
+    last_seen_at: Time
     enabled: bool
 
 
-class UserToken(Shape):
+class UserToken(TypedDict):
     token: str
-    expires_at: datetime
+    expires_at: Time
 
 
-class InboxItem(Shape):
+class InboxItem(TypedDict):
     id: str
     notification_id: str
     category: str
     title: str
     body: str
     url: str | None
-    created_at: datetime
+    created_at: Time
     read: bool
 
 
-class Badge(Shape):
+class Badge(TypedDict):
     count: int
     label: str
 
 
-class Subscriber(Shape):
+class Subscriber(TypedDict):
     user_id: str
 
 
-class Subscribed(Shape):
+class Subscribed(TypedDict):
     topic: str
     subscribed: int
 
 
-class Listed(Shape):
+class Listed(TypedDict):
     reason: str
     kind: Block
-    since: datetime
+    since: Time
 
 
 class Suppression(Listed):
@@ -216,7 +225,7 @@ class Suppression(Listed):
     entries: list[Listed]
 
 
-class Export(Shape):
+class Export(TypedDict):
     user_id: str
     profile: User | None
     preferences: Preferences
@@ -226,32 +235,49 @@ class Export(Shape):
     notifications: list[dict[str, Any]]
     deliveries: list[Delivery]
     inbox: list[InboxItem]
-    next: str | None
 
 
-class BroadcastPage(Page[NotificationReport]):
+class ExportPage(Export, Page):
+    """Each page has more of the notifications, the deliveries and the inbox."""
+
+
+class BroadcastPage(Page):
     """The newest first."""
 
+    items: list[NotificationReport]
 
-class CategoryPage(Page[Category]):
+
+class CategoryPage(Page):
     """In the order of bellpull.toml."""
 
+    items: list[Category]
 
-class DeliveryPage(Page[Delivery]):
+
+class DeliveryPage(Page):
     """The newest first."""
 
+    items: list[Delivery]
 
-class DevicePage(Page[Device]):
+
+class DevicePage(Page):
     """The last seen first."""
 
+    items: list[Device]
 
-class InboxPage(Page[InboxItem]):
+
+class InboxPage(Page):
     """The newest first."""
 
+    items: list[InboxItem]
 
-class SubscriberPage(Page[Subscriber]):
+
+class SubscriberPage(Page):
     """In no particular order."""
 
+    items: list[Subscriber]
 
-class UserPage(Page[User]):
+
+class UserPage(Page):
     """In no particular order."""
+
+    items: list[User]

@@ -8,7 +8,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from bellpull import topology
-from bellpull.project import Domain
+from bellpull.project.deploy import Domain
 from infra.acknowledgements import acknowledge
 from infra.functions import add_log_group
 from infra.target import Target, construct_id

@@ -7,7 +7,7 @@ from typing import Any
 from aws_cdk import Aws
 
 from bellpull import topology
-from bellpull.project import ProviderConfig, PushProvider, SmsProvider
+from bellpull.project.channels import ProviderConfig, PushProvider, SmsProvider
 from bellpull.topology import BROADCAST_SET, DIRECT_SET
 from infra.data import DataStack
 from infra.emulation import send_resources, with_batch

@@ -10,7 +10,9 @@ from bellpull.domain.parcel import PARCEL_SIZE
 from bellpull.domain.spans import DAY
 from bellpull.domain.terms import Channel
 from bellpull.pipeline.pacer import USE
-from bellpull.project import Project, ProviderConfig, Warmth
+from bellpull.project import Project
+from bellpull.project.channels import ProviderConfig
+from bellpull.project.deploy import Warmth
 from bellpull.store.people import SCAN_SEGMENTS
 
 

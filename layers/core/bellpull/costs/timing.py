@@ -8,7 +8,7 @@ from bellpull.costs.usage import Usage
 from bellpull.domain.terms import Channel
 from bellpull.pipeline.onward import ticket_size
 from bellpull.pipeline.pacer import block_of
-from bellpull.project import ProviderConfig
+from bellpull.project.channels import ProviderConfig
 
 WAITS = {"dynamodb": 0.005, "sqs": 0.015, "sns": 0.03, "sesv2": 0.1, "pinpoint": 0.15}
 """Seconds that a call is taken to last inside one region. A batch call takes twice as long."""

@@ -8,7 +8,7 @@ from bellpull.domain.backoff import LONGEST_WAIT
 from bellpull.domain.sending import Reply
 from bellpull.domain.terms import Channel, Priority
 from bellpull.pipeline.services import Services
-from bellpull.project import ProviderConfig
+from bellpull.project.channels import ProviderConfig
 from bellpull.providers.interface import DailyQuota
 from bellpull.store.pace import Pace
 

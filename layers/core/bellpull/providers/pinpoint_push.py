@@ -6,7 +6,7 @@ from typing import Any
 
 from bellpull.aws import Aws
 from bellpull.domain.sending import Outgoing, Reply
-from bellpull.project import PushProvider
+from bellpull.project.channels import PushProvider
 from bellpull.providers.failures import Refusal, classify, failure
 from bellpull.providers.push_errors import is_ours, is_throttled, is_unregistered
 from bellpull.providers.push_payload import raw_payload, time_to_live

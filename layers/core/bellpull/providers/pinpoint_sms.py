@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bellpull.aws import Aws
 from bellpull.domain.sending import Outcome, Outgoing, Reply
-from bellpull.project import SmsProvider
+from bellpull.project.channels import SmsProvider
 from bellpull.providers.failures import Refusal, attempt, classify
 from bellpull.settings import Settings
 from bellpull.topology import DIRECT_SET

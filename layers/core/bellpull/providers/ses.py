@@ -9,7 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from bellpull.aws import Aws, Client
 from bellpull.domain.addresses import parse_mailbox
 from bellpull.domain.sending import Outgoing, Reply
-from bellpull.project import Email, ProviderConfig
+from bellpull.project.channels import Email, ProviderConfig
 from bellpull.providers.failures import Refusal, attempt, classify
 from bellpull.providers.interface import DailyQuota
 from bellpull.settings import Settings

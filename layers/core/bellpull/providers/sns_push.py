@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 from bellpull.aws import Aws, Client
 from bellpull.domain.push import encode
 from bellpull.domain.sending import Outgoing, Reply
-from bellpull.project import PushProvider
+from bellpull.project.channels import PushProvider
 from bellpull.providers.failures import Refusal, classify, failure, refusal_in
 from bellpull.providers.push_payload import raw_payload, time_to_live
 

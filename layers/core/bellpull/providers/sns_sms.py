@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bellpull.aws import Aws
 from bellpull.domain.sending import Outgoing, Reply
-from bellpull.project import SmsProvider
+from bellpull.project.channels import SmsProvider
 from bellpull.providers.failures import Refusal, attempt, classify
 
 _INVALID_NUMBER = re.compile(r'phonenumber reason: .* not valid|parameter" fields="destinationphonenumber"')

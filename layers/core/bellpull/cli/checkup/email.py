@@ -6,7 +6,8 @@ from typing import Any
 
 from bellpull.cli.account import Account
 from bellpull.cli.checkup.finding import Check, Verdict, command, more_quota, verdict, within
-from bellpull.project import Email, Project
+from bellpull.project import Project
+from bellpull.project.channels import Email
 
 
 def checks(account: Account, project: Project) -> Iterator[Check]:

@@ -6,7 +6,8 @@ from functools import partial
 
 from bellpull.cli.account import Account
 from bellpull.cli.checkup.finding import Check, Verdict, command, more_quota, verdict, within
-from bellpull.project import Project, PushProvider
+from bellpull.project import Project
+from bellpull.project.channels import PushProvider
 from bellpull.topology import WEBHOOK_TOPIC
 
 _PUBLISH_QUOTA = "L-F8E2BA85"

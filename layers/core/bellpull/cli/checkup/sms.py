@@ -6,7 +6,8 @@ from typing import Any
 
 from bellpull.cli.account import Account
 from bellpull.cli.checkup.finding import Check, Verdict, command, verdict, within
-from bellpull.project import Project, SmsProvider
+from bellpull.project import Project
+from bellpull.project.channels import SmsProvider
 from bellpull.topology import WEBHOOK_TOPIC
 
 _SERVICE = "pinpoint-sms-voice-v2"

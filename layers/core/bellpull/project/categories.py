@@ -1,0 +1,71 @@
+"""The section `[categories]`, and the policy that each one makes."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import model_validator as checks
+
+from bellpull.domain.locales import parse_locale
+from bellpull.domain.policy import Cap, Policy
+from bellpull.domain.spans import parse_digest
+from bellpull.domain.terms import KINDS, Channel, Kind, Priority
+from bellpull.project.fields import Section, Span
+
+
+class CapConfig(Section):
+    limit: int = Field(ge=1, le=1000)
+    per: Span
+    over: Literal["drop", "digest"] = "drop"
+
+
+class Fallback(Section):
+    channel: Channel
+    after: Span
+
+
+class Category(Section):
+    kind: Kind
+    channels: tuple[Channel, ...] = Field(min_length=1)
+    title: str | dict[Annotated[str, AfterValidator(parse_locale)], str] | None = None  # shown to recipients
+    template: str | None = None
+    priority: Priority | None = None
+    expires_in: Span | None = None
+    max_attempts: int | None = Field(None, ge=1)
+    secret: tuple[str, ...] = ()
+    opt_in: bool = False
+    digest: Annotated[str, BeforeValidator(parse_digest)] = "none"
+    leading_edge: bool = False
+    cap: CapConfig | None = None
+    fallback: tuple[Fallback, ...] = ()
+
+    @property
+    def every_channel(self) -> tuple[Channel, ...]:
+        return (*self.channels, *(step.channel for step in self.fallback))
+
+    @checks(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.every_channel)) < len(self.every_channel):
+            raise ValueError("a channel may stand only once in `channels` and `fallback` together")
+        digests = self.digest != "none" or (self.cap and self.cap.over == "digest")
+        if self.kind == "security" and (digests or self.opt_in):
+            raise ValueError("a security category cannot have a digest or be `opt_in`")
+        return self
+
+
+def policy_of(name: str, category: Category) -> Policy:
+    kind = KINDS[category.kind]
+    return Policy(
+        category=name,
+        kind=category.kind,
+        channels=category.channels,
+        template=category.template or name,
+        priority=category.priority or kind.priority,
+        expires_in=category.expires_in or kind.expires_in,
+        secret=category.secret,
+        opt_in=category.opt_in,
+        digest=category.digest,
+        leading_edge=category.leading_edge,
+        cap=Cap(category.cap.limit, category.cap.per, category.cap.over) if category.cap else None,
+        fallback=tuple((step.channel, step.after) for step in category.fallback),
+        max_attempts=category.max_attempts,
+    )

@@ -146,10 +146,10 @@ def issue_token(request: Request, user_id: str, body: TokenRequest) -> Json:
 @routes("GET /v1/users/{user_id}/deliveries", "read", query=LogQuery, reply="DeliveryPage")
 def list_deliveries(request: Request, user_id: str, query: LogQuery) -> Json:
     """What this person got, and why not"""
-    from bellpull.pipeline import report
+    from bellpull.pipeline.delivery_log import delivery_log
 
     since = query.since.timestamp() if query.since else None
-    return report.delivery_log(
+    return delivery_log(
         request.services, user_id, query.limit, query.cursor, query.category, query.channel, since
     )
 

@@ -11,6 +11,10 @@ class Refused(Exception):
         self.status = status
 
 
+def bad_cursor() -> Refused:
+    return Refused("invalid_cursor", "cursor: pass the `next` of the previous page, unchanged.")
+
+
 class ProjectError(Exception):
     """A fault in bellpull.toml or a template. The message names the file, and the key or line."""
 

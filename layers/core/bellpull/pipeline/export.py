@@ -3,9 +3,10 @@
 from typing import Any
 
 from bellpull.domain.clock import rfc3339
+from bellpull.domain.errors import bad_cursor
 from bellpull.pipeline import inbox
 from bellpull.pipeline.compose import hide
-from bellpull.pipeline.report import bad_cursor, delivery_log
+from bellpull.pipeline.delivery_log import delivery_log
 from bellpull.pipeline.services import Services
 
 _PAGE = 100  # a reply may hold 6 MB, and one delivery can bring 64 KB of data

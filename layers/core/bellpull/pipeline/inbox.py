@@ -5,8 +5,7 @@ from typing import Any
 
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.delivery import delivery_id
-from bellpull.domain.errors import Refused
-from bellpull.pipeline.report import bad_cursor
+from bellpull.domain.errors import Refused, bad_cursor
 from bellpull.pipeline.services import Services
 from bellpull.pipeline.track import mark_opened
 from bellpull.store.inbox import ITEM_ID, InboxItem

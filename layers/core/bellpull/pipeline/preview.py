@@ -8,7 +8,7 @@ from bellpull.domain.notification import Notification
 from bellpull.pipeline.allow import allow
 from bellpull.pipeline.cases import blanks, load_cases, tickets_for
 from bellpull.pipeline.compose import Composer
-from bellpull.pipeline.report import Json, entry
+from bellpull.pipeline.delivery_log import Json, entry
 from bellpull.pipeline.services import Services
 from bellpull.store.people import SCAN_SEGMENTS
 

@@ -1,36 +1,25 @@
-"""What happened, and why, as the API tells it."""
+"""How notifications and categories stand, as the API tells it."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
 
-from bellpull.domain.case import LEFT_OUT, PAUSED
+from bellpull.domain.case import LEFT_OUT
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.decide import SCHEDULED
-from bellpull.domain.delivery import Delivery, Target, user_key
-from bellpull.domain.errors import Refused
+from bellpull.domain.delivery import Delivery
+from bellpull.domain.errors import Refused, bad_cursor
 from bellpull.domain.ids import NOTIFICATION_ID
 from bellpull.domain.notification import Notification
 from bellpull.domain.parcel import count_statuses
 from bellpull.domain.progress import Progress
-from bellpull.domain.sending import Content
-from bellpull.domain.spans import KEPT_FOR
-from bellpull.domain.terms import ACCEPTED, UNFINISHED, NotificationStatus, Status
+from bellpull.domain.terms import UNFINISHED, NotificationStatus, Status
 from bellpull.pipeline.cases import blanks, tickets_for
+from bellpull.pipeline.delivery_log import Json, describe
 from bellpull.pipeline.services import Services
-from bellpull.store.deliveries import is_delivery_id
 from bellpull.store.table import fetch
-
-Json = dict[str, Any]
 
 _COUNTED_AFRESH_UP_TO = 100_000  # recipients; a larger broadcast's sum is kept for a while
 _COUNT_KEPT_FOR = 15
-_MOST_ROWS_SEARCHED = 2000  # for one page of a filtered log
-
-
-def bad_cursor() -> Refused:
-    return Refused("invalid_cursor", "cursor: pass the `next` of the previous page, unchanged.")
 
 
 def find(services: Services, notification_id: str) -> Notification:
@@ -159,83 +148,3 @@ def categories(services: Services) -> Json:
     paused = services.store.pauses.paused(services.project.policies)
     items = [category_report(services, name, paused.get(name)) for name in services.project.policies]
     return {"items": items, "next": None}
-
-
-def delivery_log(
-    services: Services,
-    user_id: str,
-    limit: int,
-    cursor: str | None,
-    category: str | None = None,
-    channel: str | None = None,
-    since: float | None = None,
-) -> Json:
-    """The cursor is the last row that was shown whole, and how many devices of the next were shown."""
-    before, _, shown = (cursor or ".0").rpartition(".")
-    ours = not before or (is_delivery_id(before) and before.startswith(user_key(user_id)))
-    if not ours or not re.fullmatch("[0-9]{1,3}", shown):
-        raise bad_cursor()
-    now, skip = services.clock.now(), int(shown)
-    # An erased person's rows are hidden at once, and deleted by a job.
-    first = max(min(int((since or 0) * 1e6), 10**16 - 1), services.store.people.get(user_id).erased + 1)
-    rows: list[Delivery] = []
-    room, following = limit + skip, None
-    page = _MOST_ROWS_SEARCHED // 4 if category or channel else limit + 1
-    log = services.store.deliveries.newest_first(user_id, since=first, before=before or None, page=page)
-    for searched, row in enumerate(log):
-        if searched >= _MOST_ROWS_SEARCHED:
-            following = f"{before}.0"
-            break
-        expired = max(row.history[-1][1], row.due or 0) + KEPT_FOR < now
-        if category in (None, row.category) and channel in (None, row.channel) and not expired:
-            size = max(len(row.targets), 1)
-            if room:
-                rows.append(row)
-            if size > room:
-                following = f"{before}.{room}"
-                break
-            room -= size
-        before = row.id
-    return {"items": describe(services, rows)[skip : skip + limit], "next": following}
-
-
-def describe(services: Services, rows: Sequence[Delivery]) -> list[Json]:
-    """One entry for each target: a push row has one a device."""
-    texts = services.store.texts.read(rows)
-    return [entry(row, target, texts.get(row.id)) for row in rows for target in row.targets or [Target("")]]
-
-
-def entry(row: Delivery, target: Target, content: Content | None) -> Json:
-    status, reason, error, history = row.status, row.reason, target.error, row.timeline()
-    if row.last_word:
-        fact = row.receipts[row.last_word]
-        reason, error = (fact.reason, fact.detail or error) if status == "failed" else (None, error)
-    if row.channel == "push" and target.outcome and not (status == "opened" and target.outcome != "failed"):
-        # The row's status is that of its devices together.
-        status, reason, error = target.outcome, target.reason, target.error
-        *steps, (_, at) = history
-        history = [step for step in steps if step[0] not in ACCEPTED or status == "delivered"] + [
-            (status, at)
-        ]
-    provider, _, region = (row.provider or "").partition(":")
-    confirmed = next((fact.provider_id for fact in row.receipts.values() if fact.provider_id), None)
-    held = row.due and row.reason != PAUSED and any(step in ("delayed", "digested") for step, _ in history)
-    return {
-        "notification_id": row.notification_id,
-        "user_id": row.user_id,
-        "category": row.category,
-        "channel": row.channel,
-        "target": target.to or None,
-        "status": status,
-        "reason": reason,
-        "attempts": row.attempts,
-        "provider": provider or None,
-        "provider_region": region or None,
-        "provider_id": target.provider_id or confirmed,
-        "last_error": error,
-        "send_at": rfc3339(row.due) if held and row.due else None,
-        "digest_id": row.digest[0] if row.digest and row.state == "digested" else None,
-        "content": content,
-        "created_at": rfc3339(row.stamp / 1e6),
-        "history": [{"status": step, "at": rfc3339(at)} for step, at in history],
-    }

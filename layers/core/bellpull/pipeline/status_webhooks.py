@@ -18,7 +18,7 @@ from bellpull.domain.delivery import Target
 from bellpull.domain.ids import fingerprint
 from bellpull.domain.spans import HOUR
 from bellpull.pipeline.consume import consume, dead_letter
-from bellpull.pipeline.report import Json, entry
+from bellpull.pipeline.delivery_log import Json, entry
 from bellpull.pipeline.services import Services
 from bellpull.queues import Letter, Received
 from bellpull.store.deliveries import decode

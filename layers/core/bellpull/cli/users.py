@@ -50,9 +50,8 @@ def show(user_id: UserId, url: Url = None, key: Key = None, as_json: AsJson = Fa
         if value not in (None, {})
     ]
     for device in devices:
-        state = (
-            f"last seen {readable_time(device['last_seen_at'])}{'' if device['enabled'] else ', disabled'}"
-        )
+        state = f"last seen {readable_time(device['last_seen_at'])}"
+        state += "" if device["enabled"] else ", disabled"
         rows.append((f"{device['platform']} device", f"{device['id']}, {state}"))
     table(("Field", "Value"), rows)
 

@@ -100,6 +100,8 @@ Job = Ticket | Route | Page | Chunk | Withdraw | Sweep | CloseDigest | Forget | 
 
 def is_bulk(job: Job) -> bool:
     """Broadcasts' jobs keep to the fan-out queue, where nothing urgent can be behind them."""
-    if isinstance(job, Ticket | CloseDigest):
-        return job.bulk if isinstance(job, CloseDigest) else job.parcel is not None
+    if isinstance(job, Ticket):
+        return job.parcel is not None
+    if isinstance(job, CloseDigest):
+        return job.bulk
     return isinstance(job, Page | Chunk | Withdraw)

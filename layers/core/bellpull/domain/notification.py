@@ -125,9 +125,10 @@ class Notification:
         high = self.rollouts[rollout].percent
         if user_id == self.actor:
             return False
-        return (
-            high - low >= 100 or low <= int(fingerprint(self.id, user_id, length=8), 16) / 2**32 * 100 < high
-        )
+        if high - low >= 100:
+            return True
+        place = int(fingerprint(self.id, user_id, length=8), 16) / 2**32 * 100
+        return low <= place < high
 
     def forget(self) -> None:
         self.data = {name: value for name, value in self.data.items() if name not in self.secret}

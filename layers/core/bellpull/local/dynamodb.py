@@ -163,9 +163,8 @@ class _OrderedTable(MotoTable):
         for item in items:
             read.append(item)
             size += item.size()
-            if (
-                len(read) == limit or size >= PAGE_BYTES
-            ):  # as on AWS, a full page has a key even if it is the last
+            # As on AWS, a full page has a key even if it is the last.
+            if len(read) == limit or size >= PAGE_BYTES:
                 last_key = self._get_last_evaluated_key(item, index)
                 break
         kept = [item for item in read if keep is None or keep.expr(item)]

@@ -91,9 +91,8 @@ class Gateway:
         if not isinstance(result, dict) or "statusCode" not in result:
             return Reply.of(result)
         content = result.get("body") or ""
-        data = (
-            base64.b64decode(content) if result.get("isBase64Encoded") else content.encode(errors="replace")
-        )
+        encoded = result.get("isBase64Encoded")
+        data = base64.b64decode(content) if encoded else content.encode(errors="replace")
         return Reply(int(result["statusCode"]), result.get("headers") or {}, data)
 
     def _event(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Event:

@@ -112,9 +112,8 @@ class LocalQueue:
             message.receives += 1
             message.received_at = moment
             message.first_received_at = message.first_received_at or self._clock.now()
-            message.visible_at = (
-                moment + (self.declared.visibility if visibility is None else visibility) * SECOND
-            )
+            hidden_for = self.declared.visibility if visibility is None else visibility
+            message.visible_at = moment + hidden_for * SECOND
             self._hidden.add(message)
         for line in lines:
             self._give_turn(line)

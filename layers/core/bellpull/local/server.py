@@ -77,10 +77,8 @@ class _Connection(BaseHTTPRequestHandler):
         raise AttributeError(name)
 
     def _read_body(self, headers: dict[str, str]) -> bytes:
-        closing, self.close_connection = (
-            self.close_connection,
-            True,
-        )  # after a body left unread, nothing can follow
+        closing = self.close_connection
+        self.close_connection = True  # after a body left unread, nothing can follow
         length = headers.get("content-length", "0").strip()
         if headers.get("transfer-encoding", "").lower() == "chunked":
             try:

@@ -147,9 +147,8 @@ class Sqs:
             name = request["QueueUrl"].rpartition("/")[2]
             _require(name in self._queues, f"There is no queue {name}.", "QueueDoesNotExist")
             queue = self._queues[name]
-            reply = (
-                _each(act, queue, request["Entries"]) if action.endswith("_batch") else act(queue, request)
-            )
+            is_batch = action.endswith("_batch")
+            reply = _each(act, queue, request["Entries"]) if is_batch else act(queue, request)
         except Refused as error:
             return error.status, json.dumps(
                 {"__type": f"com.amazonaws.sqs#{error.code}", "message": error.detail}

@@ -97,9 +97,8 @@ class QueuePoller:
         self._workers = 0
 
     def ready_at(self) -> int | None:
-        return (
-            self._queue.ready_at() if self._workers < (self.concurrency or self.trigger.concurrency) else None
-        )
+        most = self.concurrency or self.trigger.concurrency
+        return self._queue.ready_at() if self._workers < most else None
 
     def take(self, moment: int) -> list[Work]:
         messages = self._queue.receive(self.trigger.batch)

@@ -66,11 +66,8 @@ def call(
     ledger.apply([(errand.case.delivery, claim(errand)) for errand in errands])
     claimed = [errand for errand in errands if errand.case.delivery.claim == lease]
     keyed = [errand for errand in claimed if errand.case.notification.collapse_key or errand.case.items]
-    outrun = {
-        e
-        for e, newest in zip(keyed, services.aws.each(lambda e: _set_out(services, e), keyed), strict=True)
-        if not newest
-    }
+    went = services.aws.each(lambda errand: _set_out(services, errand), keyed)
+    outrun = {errand for errand, newest in zip(keyed, went, strict=True) if not newest}
 
     going = [(errand, to) for errand in claimed if errand not in outrun for to in errand.unsent]
     replies = pacer.provider.send([_outgoing(errand, to, now) for errand, to in going]) if going else []
@@ -99,9 +96,8 @@ def call(
     if going:
         # A message with few attempts must be able to use them up, and not be taken for an outage.
         cases = (errand.case for errand, _ in going)
-        pacer.hear(
-            replies, sum(not (c.policy and c.policy.max_attempts) or c.delivery.attempts <= 1 for c in cases)
-        )
+        telling = sum(not (c.policy and c.policy.max_attempts) or c.delivery.attempts <= 1 for c in cases)
+        pacer.hear(replies, telling)
     _account(services, pacer, claimed, now)
 
 
@@ -126,11 +122,8 @@ def _arrive(services: Services, errand: Errand) -> None:
 def _outgoing(errand: Errand, to: str, now: float) -> Outgoing:
     case, notification = errand.case, errand.case.notification
     assert errand.draft
-    device = (
-        next((d for d in case.person.devices if d.id == to), None)
-        if case.delivery.channel == "push"
-        else None
-    )
+    devices = case.person.devices if case.delivery.channel == "push" else ()
+    device = next((each for each in devices if each.id == to), None)
     return Outgoing(
         delivery_id=case.delivery.id,
         notification_id=notification.id,

@@ -121,9 +121,8 @@ def _add_blocks(services: Services, cases: list[Case], consistent: bool) -> None
         if case.delivery.channel in ("email", "sms")
         and (address := case.person.address(case.delivery.channel))
     ]
-    listings = services.store.suppressions.wanted(
-        (address for _, address in addressed), consistent=consistent
-    ).now()
+    addresses = (address for _, address in addressed)
+    listings = services.store.suppressions.wanted(addresses, consistent=consistent).now()
     for case, address in addressed:
         if address in listings:
             case.blocks = tuple(listings[address].blocks)

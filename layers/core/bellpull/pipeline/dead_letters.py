@@ -25,14 +25,14 @@ def record_dead_letter(services: Services, message: Received) -> None:
 def _tickets_of(services: Services, job: Job) -> list[Ticket]:
     if isinstance(job, Ticket):
         return [job]
-    if not isinstance(job, Route | Chunk) or not (
-        found := services.store.notifications.get(job.notification_id)
-    ):
+    if not isinstance(job, Route | Chunk):
+        return []
+    found = services.store.notifications.get(job.notification_id)
+    if found is None:
         return []
     if isinstance(job, Route):
         return [] if found.is_broadcast else tickets_for(found, found.every_channel)
     page = services.store.broadcasts.page(found.id, job.cursor, job.number)
-    parcels = parcels_of(
-        found, job, page.users[: job.count] if page else [], job.channels or found.every_channel
-    )
+    users = page.users[: job.count] if page else []
+    parcels = parcels_of(found, job, users, job.channels or found.every_channel)
     return [ticket for tickets in parcels for ticket in tickets]

@@ -51,9 +51,8 @@ def sweep_erased(services: Services, job: Erase, deadline: float) -> None:
 
 def _with_no_one_left(services: Services, notifications: list[Notification]) -> list[str]:
     """The ids of those whose every recipient has been erased."""
-    people = services.store.people.wanted(
-        {user for each in notifications for user in each.direct_recipients}
-    ).now()
+    recipients = {user for each in notifications for user in each.direct_recipients}
+    people = services.store.people.wanted(recipients).now()
     return [
         each.id
         for each in notifications

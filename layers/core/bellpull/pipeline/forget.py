@@ -17,15 +17,8 @@ def forget_secrets(services: Services, job: Forget) -> None:
     if needed_until is None:
         services.store.notifications.change(notification.id, Notification.forget)
     else:
-        hold(
-            services,
-            [
-                (
-                    job,
-                    max(needed_until, now) + min(max((now - notification.earliest) / 8, MINUTE), 10 * MINUTE),
-                )
-            ],
-        )
+        pause = min(max((now - notification.earliest) / 8, MINUTE), 10 * MINUTE)  # ever more rarely
+        hold(services, [(job, max(needed_until, now) + pause)])
 
 
 def _needed_until(services: Services, notification: Notification, now: float) -> float | None:

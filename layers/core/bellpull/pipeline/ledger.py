@@ -100,9 +100,8 @@ class Ledger:
         if self._parcel is None or delivery.contested:
             return True
         if delivery.state == "sending":
-            return (
-                delivery.channel != "push"
-            )  # after a crash it is simply sent again, and replaces its banner
+            # After a crash a push is simply sent again, and replaces its banner.
+            return delivery.channel != "push"
         return delivery.state != "queued" or bool(delivery.revision) or delivery.leads
 
     def _swap(self, pair: tuple[Delivery, Change]) -> bool:

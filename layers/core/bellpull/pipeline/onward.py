@@ -31,19 +31,16 @@ def _tickets(deliveries: Iterable[Delivery], size: int = PARCEL_SIZE) -> list[Ti
     """One for each delivery, but those of one parcel travel together."""
     together: defaultdict[object, list[Delivery]] = defaultdict(list)
     for each in deliveries:
-        together[(each.notification_id, each.channel, each.parcel[0]) if each.parcel else each.id].append(
-            each
-        )
+        key = (each.notification_id, each.channel, each.parcel[0]) if each.parcel else each.id
+        together[key].append(each)
     tickets = []
     for group in together.values():
         for batch in in_batches(group, size):
             first, users = batch[0], [each.user_id for each in batch]
             ticket = Ticket(first.notification_id, first.stamp, first.category, first.channel, users)
             if first.parcel:
-                ticket.parcel, ticket.slots = (
-                    first.parcel[0],
-                    [each.parcel[1] for each in batch if each.parcel],
-                )
+                ticket.parcel = first.parcel[0]
+                ticket.slots = [each.parcel[1] for each in batch if each.parcel]
                 ticket.ready_at = next((each.due for each in batch if not each.revision), None)
             tickets.append(ticket)
     return tickets
@@ -57,9 +54,8 @@ def enter_lanes(services: Services, cases: Sequence[Case]) -> None:
     for lane, deliveries in by_lane.items():
         letters = []
         for ticket in _tickets(deliveries, ticket_size(services.project.shape.rates[deliveries[0].channel])):
-            group = (
-                f"{ticket.notification_id}/{ticket.parcel}" if ticket.parcel else user_key(ticket.users[0])
-            )
+            parcel = ticket.parcel and f"{ticket.notification_id}/{ticket.parcel}"
+            group = parcel or user_key(ticket.users[0])
             letters.append(Letter(pack([write_job(ticket)]), group))
         services.queues.send(lane, letters)
 
@@ -77,9 +73,8 @@ def retry_later(services: Services, retries: Sequence[tuple[Delivery, float]]) -
     for delivery, wait in retries:
         together[tries := (delivery.attempts, delivery.doubts)].append(delivery)
         waits[tries] = max(waits.get(tries, 0), wait)
-    hold(
-        services, ((ticket, now + waits[tries]) for tries in together for ticket in _tickets(together[tries]))
-    )
+    jobs = [(ticket, now + waits[tries]) for tries in together for ticket in _tickets(together[tries])]
+    hold(services, jobs)
 
 
 def follow_up(services: Services, cases: Sequence[Case]) -> None:

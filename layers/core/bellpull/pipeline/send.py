@@ -183,10 +183,8 @@ class _Shift:
             else:
                 self._come_again(first, pacer.seconds)
             return None
-        errands, room = (
-            [first],
-            min(pacer.room(first.case.notification.priority), self._most_at_once) - first.cost,
-        )
+        errands = [first]
+        room = min(pacer.room(first.case.notification.priority), self._most_at_once) - first.cost
         for errand in ready[1:]:
             if errand.cost > room:
                 break

@@ -14,9 +14,8 @@ def withdraw(services: Services, ledger: Ledger, cases: Sequence[Case]) -> None:
         return
     now = services.clock.now()
     erased = {case.delivery.id for case in cases if case.person.erased >= case.notification.stamp}
-    carriers = services.store.deliveries.wanted(
-        carrier for case in cases if (carrier := case.delivery.carrier_id)
-    ).now()
+    carrier_ids = (carrier for case in cases if (carrier := case.delivery.carrier_id))
+    carriers = services.store.deliveries.wanted(carrier_ids).now()
 
     def cancel(delivery: Delivery) -> bool:
         carrier = carriers.get(delivery.carrier_id or "")

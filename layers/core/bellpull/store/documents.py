@@ -28,9 +28,9 @@ class Codec(Generic[T]):
 
     def attribute(self, value: T) -> dict[str, Any]:
         written = self._adapter.dump_json(value, exclude_defaults=True, exclude=self._leave_out)
-        return (
-            {"B": zlib.compress(written, 3)} if len(written) > _COMPRESSED_FROM else {"S": written.decode()}
-        )
+        if len(written) > _COMPRESSED_FROM:
+            return {"B": zlib.compress(written, 3)}
+        return {"S": written.decode()}
 
     def value(self, attribute: dict[str, Any]) -> T:
         return self._adapter.validate_json(attribute.get("S") or zlib.decompress(attribute["B"]))

@@ -12,9 +12,8 @@ from bellpull.store.table import Key, Table, Wanted
 @dataclass(slots=True)
 class Listing:
     blocks: dict[Block, float] = field(default_factory=dict)  # each with its time
-    lifted: dict[Block, float] = field(
-        default_factory=dict
-    )  # so that a late or repeated receipt stays undone
+    # Kept so that a late or repeated receipt stays undone.
+    lifted: dict[Block, float] = field(default_factory=dict)
     note: str | None = None
 
 
@@ -38,13 +37,11 @@ class Suppressions:
 
         def edit(listing: Listing) -> None:
             nonlocal changed
-            ours, other = (
-                (listing.lifted, listing.blocks) if news.lifted else (listing.blocks, listing.lifted)
-            )
+            ours = listing.lifted if news.lifted else listing.blocks
+            other = listing.blocks if news.lifted else listing.lifted
             # On a tie, a block that was lifted is a repeat of the receipt that made it.
-            stale = news.at < other.get(news.block, 0) or (
-                not news.lifted and news.at == other.get(news.block)
-            )
+            undone_at = other.get(news.block)
+            stale = news.at < (undone_at or 0) or (not news.lifted and news.at == undone_at)
             changed = not stale and news.at > ours.get(news.block, 0)
             if changed:
                 ours[news.block] = news.at

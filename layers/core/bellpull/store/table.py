@@ -74,9 +74,8 @@ class Table:
         return self.aws.client("dynamodb")
 
     def get(self, key: Key) -> Item | None:
-        item: Item | None = self._client.get_item(
-            TableName=self.name, Key=keyed(key), ConsistentRead=True
-        ).get("Item")
+        reply = self._client.get_item(TableName=self.name, Key=keyed(key), ConsistentRead=True)
+        item: Item | None = reply.get("Item")
         return item
 
     def put(self, item: Item) -> None:

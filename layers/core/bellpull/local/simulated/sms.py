@@ -39,11 +39,8 @@ class SimulatedSms:
         self._opted_out = {OPTED_OUT_NUMBER: True}
 
     def send_text_message(self, request: dict[str, Any], region: str) -> AWSResponse:
-        route, to, body = (
-            Route("sms", "pinpoint", region),
-            request["DestinationPhoneNumber"],
-            request["MessageBody"],
-        )
+        route = Route("sms", "pinpoint", region)
+        to, body = request["DestinationPhoneNumber"], request["MessageBody"]
         parts = measured(body)["segments"]
         fate = self._ledger.call(route, to, parts)
         if fate in _REFUSALS:

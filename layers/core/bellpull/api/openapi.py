@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from functools import cache
-from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -12,10 +11,10 @@ from bellpull import topology
 from bellpull.api.app import MOUNTS, routes_of
 from bellpull.api.problems import MEDIA_TYPE
 from bellpull.api.routing import Route
+from bellpull.domain.terms import Json
 from bellpull.schemas import replies
 from bellpull.schemas.fields import MAX_ID
 
-Json = dict[str, Any]
 _SCHEMAS = "#/components/schemas/"
 _PROBLEM = {"$ref": "#/components/responses/Problem"}
 _IDEMPOTENT = ("/v1/notifications", "/v1/notifications/batch")

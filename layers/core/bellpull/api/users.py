@@ -10,6 +10,7 @@ from bellpull.api.exchange import Request
 from bellpull.api.routing import Routes
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.errors import Refused
+from bellpull.domain.terms import Json
 from bellpull.pipeline import people
 from bellpull.schemas.fields import invalid, parse_user_id
 from bellpull.schemas.people import (
@@ -23,7 +24,6 @@ from bellpull.schemas.people import (
 from bellpull.schemas.queries import AddressQuery, Cursor, LogQuery
 
 routes = Routes()
-Json = dict[str, Any]
 
 
 @routes("GET /v1/users", "read", "users", query=AddressQuery, reply="UserPage")

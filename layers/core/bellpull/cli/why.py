@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -15,13 +15,12 @@ from bellpull.cli.service import Key, Url, calling, given
 from bellpull.cli.terminal import print_json, say
 from bellpull.domain.errors import Refused
 from bellpull.domain.explanations import CAUSES, explain, readable_time
-from bellpull.domain.terms import Channel
+from bellpull.domain.terms import Channel, Json
 
 if TYPE_CHECKING:
     from bellpull.client import Client
     from bellpull.schemas.replies import Delivery, Suppression, User
 
-Json = dict[str, Any]
 _BLOCKS = CAUSES | {"opted_out": "they opted out, as by replying STOP", "blocked": "it was blocked by hand"}
 
 

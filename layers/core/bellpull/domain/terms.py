@@ -1,9 +1,11 @@
 """The words that the code, the API and the docs share."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from bellpull.domain.spans import DAY, MINUTE
+
+Json = dict[str, Any]
 
 Channel = Literal["push", "email", "sms", "inbox", "slack"]
 Priority = Literal["high", "normal", "low"]

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from bellpull.domain.addresses import parse_phone
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.errors import Refused
+from bellpull.domain.terms import Json
 from bellpull.local.console import is_console
 from bellpull.local.gateway import Reply
 
 if TYPE_CHECKING:
     from bellpull.local.service import LocalService
 
-Json = dict[str, Any]
 
 PREFIX = "/_dev/"
 LAST_INSTANT = 9_000_000_000

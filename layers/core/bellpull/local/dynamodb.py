@@ -17,10 +17,10 @@ from moto.dynamodb.models.table import Table as MotoTable
 from moto.dynamodb.models.utilities import dynamo_json_dump
 from moto.dynamodb.responses import DynamoHandler
 
+from bellpull.domain.terms import Json
 from bellpull.settings import Settings
 from bellpull.topology import TABLES, Table
 
-Json = dict[str, Any]
 Page = tuple[list[Item], int, Json | None]
 
 PAGE_BYTES = 1024 * 1024

@@ -4,17 +4,15 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from typing import Any
 
 from botocore import xform_name
 
 from bellpull.domain.errors import Refused
+from bellpull.domain.terms import Json
 from bellpull.local.clock import SECOND, LocalClock
 from bellpull.local.queue import LocalQueue, Message
 from bellpull.settings import Settings
 from bellpull.topology import Queue
-
-Json = dict[str, Any]
 
 MOST_BYTES = 1024 * 1024
 MOST_DELAY = 900

@@ -8,13 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bellpull.domain.terms import Json
 from bellpull.local.clock import SECOND, LocalClock
 from bellpull.local.invocation import Invocation
 from bellpull.local.queue import LocalQueue, Message
 from bellpull.local.sqs import body_md5, system_attributes
 from bellpull.topology import STREAM_RETRIES, SWEEP_AHEAD, Function, QueueTrigger, StreamTrigger
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)

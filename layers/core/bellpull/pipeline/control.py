@@ -7,9 +7,9 @@ from bellpull.domain.case import Pause
 from bellpull.domain.errors import Refused
 from bellpull.domain.jobs import Job, Page, Sweep, Withdraw
 from bellpull.domain.notification import Notification, Rollout
+from bellpull.domain.terms import Json
 from bellpull.pipeline import inbox_delivery
 from bellpull.pipeline.cases import blanks, load_cases, tickets_for
-from bellpull.pipeline.delivery_log import Json
 from bellpull.pipeline.hold import hold, start
 from bellpull.pipeline.ledger import Ledger
 from bellpull.pipeline.report import category_report, find, notification_report

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from bellpull.domain.case import PAUSED
 from bellpull.domain.clock import rfc3339
@@ -10,11 +9,9 @@ from bellpull.domain.delivery import Delivery, Target, user_key
 from bellpull.domain.errors import bad_cursor
 from bellpull.domain.sending import Content
 from bellpull.domain.spans import KEPT_FOR
-from bellpull.domain.terms import ACCEPTED
+from bellpull.domain.terms import ACCEPTED, Json
 from bellpull.pipeline.services import Services
 from bellpull.store.deliveries import is_delivery_id
-
-Json = dict[str, Any]
 
 _MOST_ROWS_SEARCHED = 2000  # for one page of a filtered log
 

@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import asdict
-from typing import Any
 
 from bellpull.domain import ids
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.errors import Refused
 from bellpull.domain.person import MAX_DEVICES, Choice, Device, Person, QuietHours
+from bellpull.domain.terms import Json
 from bellpull.pipeline.accept import policy_of
 from bellpull.pipeline.services import Services
 from bellpull.project import Project
 from bellpull.schemas.fields import MAX_ATTRIBUTES, check_object, invalid
 from bellpull.schemas.people import DeviceRequest, PreferencesRequest, UserEntry
 from bellpull.schemas.profile import Profile
-
-Json = dict[str, Any]
 
 
 def check_standing(person: Person, stamp: int | None) -> None:

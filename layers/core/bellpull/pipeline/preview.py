@@ -5,10 +5,11 @@ from bellpull.domain.decide import decide, enact
 from bellpull.domain.delivery import Target
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.notification import Notification
+from bellpull.domain.terms import Json
 from bellpull.pipeline.allow import allow
 from bellpull.pipeline.cases import blanks, load_cases, tickets_for
 from bellpull.pipeline.compose import Composer
-from bellpull.pipeline.delivery_log import Json, entry
+from bellpull.pipeline.delivery_log import entry
 from bellpull.pipeline.services import Services
 from bellpull.store.people import SCAN_SEGMENTS
 

@@ -12,9 +12,9 @@ from bellpull.domain.ids import NOTIFICATION_ID
 from bellpull.domain.notification import Notification
 from bellpull.domain.parcel import count_statuses
 from bellpull.domain.progress import Progress
-from bellpull.domain.terms import UNFINISHED, NotificationStatus, Status
+from bellpull.domain.terms import UNFINISHED, Json, NotificationStatus, Status
 from bellpull.pipeline.cases import blanks, tickets_for
-from bellpull.pipeline.delivery_log import Json, describe
+from bellpull.pipeline.delivery_log import describe
 from bellpull.pipeline.services import Services
 from bellpull.store.table import fetch
 

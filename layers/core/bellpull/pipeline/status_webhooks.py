@@ -17,8 +17,9 @@ from bellpull.domain.backoff import backoff
 from bellpull.domain.delivery import Target
 from bellpull.domain.ids import fingerprint
 from bellpull.domain.spans import HOUR
+from bellpull.domain.terms import Json
 from bellpull.pipeline.consume import consume, dead_letter
-from bellpull.pipeline.delivery_log import Json, entry
+from bellpull.pipeline.delivery_log import entry
 from bellpull.pipeline.services import Services
 from bellpull.queues import Letter, Received
 from bellpull.store.deliveries import decode

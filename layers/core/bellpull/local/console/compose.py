@@ -4,8 +4,9 @@ import json
 from contextlib import suppress
 
 from bellpull.domain.errors import ProjectError, Refused
+from bellpull.domain.terms import Json
 from bellpull.local.console import notifications, people
-from bellpull.local.console.visit import Json, Visit, address
+from bellpull.local.console.visit import Visit, address
 
 _LONGEST_ADDRESS = 8000
 

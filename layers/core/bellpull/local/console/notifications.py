@@ -4,8 +4,8 @@ from collections import Counter
 from typing import Any
 
 from bellpull.domain.errors import Refused
-from bellpull.domain.terms import ACCEPTED
-from bellpull.local.console.visit import Json, Visit, segment
+from bellpull.domain.terms import ACCEPTED, Json
+from bellpull.local.console.visit import Visit, segment
 
 PAGE = 20
 

@@ -1,9 +1,10 @@
 """Looks a person up, and adds sample people to an empty service."""
 
 from bellpull.domain.errors import Refused
+from bellpull.domain.terms import Json
 from bellpull.local import samples
 from bellpull.local.console.notifications import bell_for
-from bellpull.local.console.visit import Json, Visit, address, segment
+from bellpull.local.console.visit import Visit, address, segment
 
 SAMPLE_TOPIC = "sample-audience"
 SAMPLE_AUDIENCE = 200

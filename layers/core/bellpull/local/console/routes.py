@@ -11,10 +11,10 @@ from bellpull.api.pages.html import Site
 from bellpull.api.pages.reader import sender_name
 from bellpull.domain.errors import ProjectError, Refused
 from bellpull.domain.explanations import explain, explain_step, readable_time
-from bellpull.domain.terms import ACCEPTED, STATUSES, UNFINISHED
+from bellpull.domain.terms import ACCEPTED, STATUSES, UNFINISHED, Json
 from bellpull.local.console import compose, notifications, people, simulation
 from bellpull.local.console.emails import SANDBOX, Emails
-from bellpull.local.console.visit import Json, Visit, address
+from bellpull.local.console.visit import Visit, address
 from bellpull.local.gateway import Reply
 from bellpull.local.project_files import Saved, as_saved
 from bellpull.local.service import KEY, LocalService

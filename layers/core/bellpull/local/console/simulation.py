@@ -1,7 +1,8 @@
 """Moves the clock, and breaks and mends providers."""
 
 from bellpull.domain.errors import Refused
-from bellpull.local.console.visit import Json, Visit
+from bellpull.domain.terms import Json
+from bellpull.local.console.visit import Visit
 
 CONDITIONS: dict[str, tuple[str, Json]] = {
     "working": ("Working", {}),

@@ -2,14 +2,12 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from bellpull.domain.errors import Refused
+from bellpull.domain.terms import Json
 from bellpull.local.console.emails import Emails
 from bellpull.local.service import KEY, LocalService
-
-Json = dict[str, Any]
 
 
 def address(path: str, /, **query: object) -> str:

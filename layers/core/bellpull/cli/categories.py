@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bellpull.cli.account_output import AsJson
+from bellpull.cli.options import AsJson
 from bellpull.cli.service import Key, Url, calling, given
 from bellpull.cli.terminal import print_json, say, table
 from bellpull.domain.explanations import readable_time

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from bellpull.cli.account import Account, Region, Stage, reaching
-from bellpull.cli.account_output import AsJson, answer, reporting
+from bellpull.cli.answers import answer, reporting
 from bellpull.cli.dead_letters import DeadLetters, dead_letters
+from bellpull.cli.options import AsJson
 from bellpull.domain.errors import Refused
 
 app = typer.Typer(

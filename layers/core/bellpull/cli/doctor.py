@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from bellpull.cli.account import Region, Stage, reaching
-from bellpull.cli.account_output import AsJson, reporting
+from bellpull.cli.answers import reporting
+from bellpull.cli.options import AsJson
 from bellpull.cli.terminal import print_json, say
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red", "unknown": "red"}

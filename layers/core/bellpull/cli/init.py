@@ -11,7 +11,8 @@ from typing import Annotated
 
 import typer
 
-from bellpull.cli.account_output import AsJson, answer, reporting
+from bellpull.cli.answers import answer, reporting
+from bellpull.cli.options import AsJson
 from bellpull.domain.errors import Refused
 from bellpull.paths import BUNDLE, CONFIG_FILE, STARTER, TEMPLATES_FOLDER
 

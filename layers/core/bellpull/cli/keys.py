@@ -7,7 +7,8 @@ import typer
 
 from bellpull import topology
 from bellpull.cli.account import Region, Stage, reaching
-from bellpull.cli.account_output import AsJson, answer, reporting
+from bellpull.cli.answers import answer, reporting
+from bellpull.cli.options import AsJson
 from bellpull.domain.clock import rfc3339
 from bellpull.domain.errors import Refused
 from bellpull.domain.terms import SCOPES

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bellpull.cli.account_output import AsJson
-from bellpull.cli.options import json_object
+from bellpull.cli.options import AsJson, json_object
 from bellpull.cli.service import Exit, Key, Url, calling, given
 from bellpull.cli.terminal import counted, print_json, say, table
 from bellpull.domain.explanations import explain, explain_step, readable_time

@@ -1,9 +1,11 @@
-"""Options that hold more than a word."""
+"""Options that several commands share."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def json_object(written: str, option: str) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from bellpull import paths
-from bellpull.cli.account_output import AsJson, reporting
+from bellpull.cli.answers import reporting
+from bellpull.cli.options import AsJson
 from bellpull.cli.terminal import counted, print_json, say, table
 from bellpull.costs.load import BROADCAST_CHANNELS, MEASURED_CHANNELS, Load
 from bellpull.domain.spans import DAY, HOUR, MINUTE

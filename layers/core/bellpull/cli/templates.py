@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from bellpull.cli.account_output import AsJson, reporting
-from bellpull.cli.options import json_object
+from bellpull.cli.answers import reporting
+from bellpull.cli.options import AsJson, json_object
 from bellpull.cli.terminal import counted, print_json
 from bellpull.domain.errors import ProjectError, Refused, Unrenderable
 from bellpull.domain.locales import parse_locale

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bellpull.cli.account_output import AsJson
 from bellpull.cli.importing.command import import_users
+from bellpull.cli.options import AsJson
 from bellpull.cli.service import Exit, Key, Url, calling, fail, given
 from bellpull.cli.terminal import print_json, printable, say, table
 from bellpull.cli.why import address_in, owners_of

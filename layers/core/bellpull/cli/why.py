@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from bellpull.cli.account_output import AsJson
 from bellpull.cli.notifications import told
+from bellpull.cli.options import AsJson
 from bellpull.cli.service import Key, Url, calling, given
 from bellpull.cli.terminal import print_json, say
 from bellpull.domain.errors import Refused

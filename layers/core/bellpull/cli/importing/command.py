@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from bellpull.cli.account_output import AsJson
+from bellpull.cli.options import AsJson
 from bellpull.cli.service import Exit, Key, Url, calling
 from bellpull.cli.terminal import counted, print_json, say
 

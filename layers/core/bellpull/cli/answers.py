@@ -1,16 +1,11 @@
-"""How the operator's commands answer: in words or as JSON, and with exit code 1 when refused."""
+"""How commands that do not call the API answer: in words or as JSON, and with exit code 1 when refused."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
-
-import typer
 
 from bellpull.cli.service import Exit, fail
 from bellpull.cli.terminal import print_json, say
 from bellpull.domain.errors import ProjectError, Refused
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def answer(as_json: bool, value: object, *lines: str) -> None:

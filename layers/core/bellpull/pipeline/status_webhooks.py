@@ -68,9 +68,8 @@ def _events(image: Item | None) -> dict[str, Json]:
 def work_on_posts(services: Services, event: Mapping[str, Any], seconds_left: float) -> dict[str, Any]:
     def work(messages: Sequence[Received], deadline: float) -> dict[str, float]:
         waits = {}
-        for message, taken in zip(
-            messages, services.aws.each(lambda m: _post(services, m), messages), strict=True
-        ):
+        outcomes = services.aws.each(lambda message: _post(services, message), messages)
+        for message, taken in zip(messages, outcomes, strict=True):
             if not taken and message.receives >= _MOST_TRIES:
                 dead_letter(services, message)
             elif not taken:

@@ -168,9 +168,7 @@ class Preferences(TypedDict):
     digest_time: str | None
     channels: dict[Channel, bool]
     categories: dict[str, dict[Channel, Choice]]
-    ignored: NotRequired[
-        Annotated[list[str], _Described("What a write did not keep, and why.")]
-    ]
+    ignored: NotRequired[Annotated[list[str], _Described("What a write did not keep, and why.")]]
 
 
 class Device(TypedDict):

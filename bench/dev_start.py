@@ -1,6 +1,7 @@
 """How long `bellpull dev` takes to give its first reply, on the wall clock."""
 
 import json
+import os
 import subprocess
 import time
 from statistics import median
@@ -11,6 +12,7 @@ import urllib3
 from bench.large import COMMAND
 
 TARGET = 3
+_ROUNDS = 3
 
 
 def _start_once() -> float:
@@ -26,8 +28,13 @@ def _start_once() -> float:
 
 
 def run(seed: int) -> dict[str, Any]:
-    return {"target": TARGET, "seconds": round(median(_start_once() for _ in range(3)), 2)}
+    """The CPU time, which includes stopping, is what a busy machine does not stretch."""
+    before = sum(os.times()[2:4])
+    seconds = median(_start_once() for _ in range(_ROUNDS))
+    cpu = (sum(os.times()[2:4]) - before) / _ROUNDS
+    return {"target": TARGET, "seconds": round(seconds, 2), "cpu_seconds": round(cpu, 2)}
 
 
 def show(result: dict[str, Any]) -> None:
-    print(f"bellpull dev, to its first reply: {result['seconds']} s (target {TARGET} s)")
+    took = f"{result['seconds']} s, with {result['cpu_seconds']} s of CPU"
+    print(f"bellpull dev, to its first reply: {took} (target {TARGET} s)")

@@ -8,7 +8,7 @@ import json
 from functools import cache, lru_cache, partial
 from hashlib import sha256
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 from botocore.auth import SIGNED_HEADERS_BLACKLIST, SigV4Auth, _host_from_url
 from botocore.awsrequest import AWSPreparedRequest
@@ -48,6 +48,12 @@ class _ItemParsers(ResponseParserFactory):  # type: ignore[misc]
         return _ItemParser()
 
 
+@lru_cache(256, typed=True)
+def _quoted(value: object) -> str:
+    """A broadcast's messages differ in little but the endpoint."""
+    return quote_plus(str(value))
+
+
 _host_of = lru_cache(64)(_host_from_url)
 
 
@@ -76,7 +82,7 @@ def _lean_signer(stock: Any, **options: Any) -> Any:
 def _encode_form(params: dict[str, Any], **_: Any) -> None:
     """Or else it is encoded once to be signed, and again to be sent."""
     if isinstance(params["body"], dict):
-        params["body"] = urlencode(params["body"], doseq=True)
+        params["body"] = "&".join(f"{_quoted(name)}={_quoted(each)}" for name, each in params["body"].items())
 
 
 def _prepared(request: Any) -> Any:
@@ -106,6 +112,10 @@ class _LeanClient:
         )
         self.meta.events.register_last("before-call", _encode_form)
         self._endpoint.prepare_request = _prepared
+        # A client calls one host, so the same pool and the same proxy are found each time.
+        http = self._endpoint.http_session
+        http._manager.connection_from_url = lru_cache(8)(http._manager.connection_from_url)
+        http._proxy_config.proxy_url_for = lru_cache(8)(http._proxy_config.proxy_url_for)
         self._request_signer.get_auth_instance = partial(_lean_signer, self._request_signer.get_auth_instance)
         if self.meta.service_model.service_name == "dynamodb":
             self._serializer = _ItemSerializer()

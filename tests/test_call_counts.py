@@ -69,7 +69,12 @@ def test_accept_is_one_call_and_one_write_unit(counted):
 @pytest.mark.parametrize(
     ("channel", "calls", "row_writes"),
     [
-        ("push", dynamodb(PutItem=40, BatchGetItem=2, UpdateItem=1) + Counter({"sns.Publish": 10}), 30),
+        (
+            "push",
+            dynamodb(PutItem=30, BatchWriteItem=1, BatchGetItem=2, UpdateItem=1)
+            + Counter({"sns.Publish": 10}),
+            30,
+        ),
         ("email", dynamodb(PutItem=40, BatchGetItem=5, UpdateItem=11) + Counter({"sesv2.SendEmail": 10}), 40),
     ],
 )

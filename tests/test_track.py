@@ -262,3 +262,20 @@ def test_a_push_failure_that_beats_the_reply_is_kept(start):
     sent = note(bell)
     bell.advance(600)
     assert outcomes(bell, sent) == {"push": "failed/unregistered"}
+
+
+def test_an_open_that_beats_the_pushs_record_is_asked_to_come_again(start):
+    bell = plain(start, "push")
+    person(bell)
+    replies = []
+
+    def report_an_open():
+        replies.append(
+            bell.post(f"/v1/notifications/{sent}/opened", {"user_id": 1, "channel": "push"}).status
+        )
+
+    bell.after_call(lambda call: call.operation == "Publish" and report_an_open())
+    sent = note(bell)
+    bell.settle()
+    report_an_open()
+    assert (replies, outcomes(bell, sent)) == ([503, 200], {"push": "opened"})

@@ -102,6 +102,11 @@ class Delivery:
         return self.status in ("queued", "retrying") or self.is_dead_lettered
 
     @property
+    def is_its_senders_alone(self) -> bool:
+        """A push on its first call: no receipt can name it yet, a cancel leaves it, and an open is put off."""
+        return self.channel == "push" and self.status == "sending" and not (self.attempts or self.doubts)
+
+    @property
     def is_unfinished(self) -> bool:
         return self.status is None or self.status in UNFINISHED
 

@@ -90,7 +90,7 @@ def call(
 
         return change
 
-    ledger.apply([(errand.case.delivery, record(errand)) for errand in claimed], insist=True)
+    ledger.apply([(errand.case.delivery, record(errand)) for errand in claimed], replies=True)
     services.aws.each(lambda errand: _arrive(services, errand), keyed)
     services.aws.each(lambda errand: _learn(services, errand), [e for e in claimed if _has_news(e)])
     if going:

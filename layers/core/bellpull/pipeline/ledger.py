@@ -62,17 +62,19 @@ class Ledger:
         """Has the parcel's letters follow these, in case a dead worker left them behind."""
         self.seen.update((delivery.id, delivery) for delivery in deliveries)
 
-    def apply(self, changes: Sequence[tuple[Delivery, Change]], *, insist: bool = False) -> list[Delivery]:
+    def apply(self, changes: Sequence[tuple[Delivery, Change]], *, replies: bool = False) -> list[Delivery]:
         """Those that were changed. Every delivery given is left as the log now has it.
 
-        `insist` waits out throttling, for a provider's reply: to lose that would mean sending again.
+        `replies` are a provider's, to calls that we claimed. Throttling is waited out for them, since to lose
+        one would mean sending again.
         """
         self.see(delivery for delivery, _ in changes)
+        ours = {delivery.id for delivery, _ in changes if replies and delivery.is_its_senders_alone}
         edited = [(delivery, change) for delivery, change in changes if change(delivery)]
         to_write = [(delivery, change) for delivery, change in edited if self._needs_row(delivery)]
-        for pause in _PAUSES if insist else ():
+        for pause in _PAUSES if replies else ():
             try:
-                lost = self._write(to_write)
+                lost = self._write(to_write, ours)
                 break
             except Exception as error:
                 if not isinstance(error, Busy) and not is_outage(error):
@@ -80,17 +82,19 @@ class Ledger:
                 self._services.telemetry.log.warning("recording is held up", error=type(error).__name__)
                 self._services.clock.sleep(pause)
         else:
-            lost = self._write(to_write)
+            lost = self._write(to_write, ours)
         changed = [delivery for delivery, _ in edited if delivery.id not in lost]
         if not self._quiet:
             self._report(changed)
         return changed
 
-    def _write(self, changes: list[tuple[Delivery, Change]]) -> set[str]:
+    def _write(self, changes: list[tuple[Delivery, Change]], ours: set[str]) -> set[str]:
         """The ids of those that another writer has made needless."""
-        guarded = [pair for pair in changes if self._parcel is None or pair[0].contested]
-        if self._parcel is not None:
-            self._services.store.deliveries.overwrite([each for each, _ in changes if not each.contested])
+        in_bulk = {
+            each.id: each for each, _ in changes if each.id in ours or (self._parcel and not each.contested)
+        }
+        guarded = [pair for pair in changes if pair[0].id not in in_bulk]
+        self._services.store.deliveries.overwrite(list(in_bulk.values()))
         won = self._services.aws.each(self._swap, guarded)
         return {delivery.id for (delivery, _), stored in zip(guarded, won, strict=True) if not stored}
 

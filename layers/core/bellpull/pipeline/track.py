@@ -128,17 +128,17 @@ def _apply_push_news(services: Services, news: PushNews, unmatched: list[News]) 
 
 
 def opened(services: Services, notification_id: str, user_id: str, channel: Channel) -> dict[str, str]:
-    notification = NOTIFICATION_ID.fullmatch(notification_id) and services.store.notifications.get(
-        notification_id
-    )
+    notifications = services.store.notifications
+    notification = NOTIFICATION_ID.fullmatch(notification_id) and notifications.get(notification_id)
     key = delivery_id(user_id, notification.stamp, notification_id, channel) if notification else None
     row = services.store.deliveries.wanted([key]).now().get(key) if key else None
     if row is None:
         # The same words whichever is missing, so that a user's token cannot probe for others' notifications.
         raise Refused("delivery_not_found", "This user has no such notification on this channel.", 404)
-    if not (
-        row.sent_at or row.doubts or row.status == "sending" or any(each.provider_id for each in row.targets)
-    ):
+    if row.is_its_senders_alone:
+        raise Busy(1)  # its sender is about to overwrite the row
+    taken = row.sent_at or any(each.provider_id for each in row.targets)
+    if not (taken or row.doubts or row.status == "sending"):
         raise Refused("not_sent", f"This delivery is {row.status}, so it cannot have been opened.", 409)
     mark_opened(services, row.id)
     return {"notification_id": notification_id, "user_id": user_id, "channel": channel, "status": "opened"}

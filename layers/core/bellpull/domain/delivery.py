@@ -103,7 +103,7 @@ class Delivery:
 
     @property
     def is_its_senders_alone(self) -> bool:
-        """A push on its first call: no receipt can name it yet, a cancel leaves it, and an open is put off."""
+        """A push on its first call: no receipt can name it yet, a cancel leaves it, and an open waits."""
         return self.channel == "push" and self.status == "sending" and not (self.attempts or self.doubts)
 
     @property

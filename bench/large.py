@@ -6,7 +6,6 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import tracemalloc
 from bisect import bisect
 from collections.abc import Callable, Iterator
@@ -26,6 +25,7 @@ from bellpull.store.table import Item, Table, in_batches
 from bellpull.store.topics import Topics
 from bench import inputs
 from bench.hot_paths import expect, send
+from bench.loopback import running
 from bench.rig import Rig
 from bench.tally import Tally
 
@@ -251,12 +251,8 @@ def _served(rig: Rig) -> Iterator[str]:
 
         do_GET = do_POST
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    with running(HTTPServer(("127.0.0.1", 0), Handler)) as url:
+        yield url
 
 
 PARTS = {part.__name__: part for part in (routes, digests, imports, topics)}

@@ -76,12 +76,11 @@ def resume(services: Services, category: str, discard: bool) -> Json:
         stored.since = None
 
     # A deploy may have removed a paused category, and what waits on it must still come to an end.
-    if category in services.project.policies or services.store.pauses.paused([category[:64]]).keys() == {
-        category
-    }:
+    known = category in services.project.policies
+    if known or category in services.store.pauses.paused([category[:64]]):
         with _then(services, Sweep(parking(category))):
             services.store.pauses.change(category, edit)
-        if category not in services.project.policies:
+        if not known:
             raise Refused("unknown_category", "This category is gone, so what waited on it fails.", 404)
     return category_report(services, _known(services, category), None)
 

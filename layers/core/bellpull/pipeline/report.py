@@ -23,7 +23,7 @@ _COUNT_KEPT_FOR = 15
 
 
 def find(services: Services, notification_id: str) -> Notification:
-    found = NOTIFICATION_ID.fullmatch(notification_id) and services.store.notifications.get(notification_id)
+    found = services.store.notifications.get(notification_id)
     if not found:
         raise Refused(
             "notification_not_found", "No notification has this id. They are kept for 90 days.", 404

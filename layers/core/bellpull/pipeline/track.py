@@ -6,7 +6,7 @@ from itertools import islice
 from bellpull import topology
 from bellpull.domain.delivery import LONGEST_ERROR, Delivery, Fact, delivery_id
 from bellpull.domain.errors import Busy, Refused
-from bellpull.domain.ids import NOTIFICATION_ID, device_id
+from bellpull.domain.ids import device_id
 from bellpull.domain.person import Person
 from bellpull.domain.receipts import AddressNews, News, PushNews, Receipt, ReceiptKind
 from bellpull.domain.terms import Channel
@@ -128,8 +128,7 @@ def _apply_push_news(services: Services, news: PushNews, unmatched: list[News]) 
 
 
 def opened(services: Services, notification_id: str, user_id: str, channel: Channel) -> dict[str, str]:
-    notifications = services.store.notifications
-    notification = NOTIFICATION_ID.fullmatch(notification_id) and notifications.get(notification_id)
+    notification = services.store.notifications.get(notification_id)
     key = delivery_id(user_id, notification.stamp, notification_id, channel) if notification else None
     row = services.store.deliveries.wanted([key]).now().get(key) if key else None
     if row is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from bellpull.domain.errors import Refused
+from bellpull.domain.ids import NOTIFICATION_ID
 from bellpull.domain.notification import Notification
 from bellpull.domain.spans import KEPT_FOR, LONGEST_DIGEST
 from bellpull.store.documents import Documents
@@ -31,7 +32,8 @@ class Notifications:
         return self._documents.create((notification.id,), notification, reader=text(reader))
 
     def get(self, notification_id: str) -> Notification | None:
-        return self._documents.get((notification_id,))
+        """The id may be a caller's text, which DynamoDB could refuse as a key."""
+        return self._documents.get((notification_id,)) if NOTIFICATION_ID.fullmatch(notification_id) else None
 
     def wanted(self, ids: Iterable[str]) -> Wanted[str, Notification]:
         return self._documents.wanted({(each,): each for each in ids})

@@ -1,9 +1,17 @@
+import gc
 import os
 import shutil
 
 import pytest
 
 from bellpull.paths import CONFIG_FILE, STARTER, TEMPLATES_FOLDER
+
+# By default Python collects garbage after every 700 new objects, which takes a sixth of the suite's time.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # modules and tests live to the end, so later collections need not look at them
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -50,7 +58,7 @@ def start(tmp_path_factory):
 
     yield start
     for bell in started:
-        bell.service.close()
+        bell.close()
     _fail_on_errors([line for bell in started if not bell.allow_errors for line in bell.logs])
 
 

@@ -57,6 +57,7 @@ class LocalService:
         deployed_console: bool = False,  # serve the console as AWS would, behind its sign-in
         catcher: SmtpConfig | None = None,
         live_url: str = f"ws://127.0.0.1/{LIVE_STAGE}",
+        new_session: Callable[[Calls], Any] = sealed_session,
     ) -> None:
         self.folder = folder
         queue_url_base = f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}"
@@ -72,6 +73,7 @@ class LocalService:
             live_url=live_url,
         )
         self._catcher = catcher
+        self._new_session = new_session
         self._stopped_at, self._seed, self._threads = stopped_at, seed, threads
         self._log = log
         self._deployed_console = deployed_console
@@ -93,7 +95,7 @@ class LocalService:
         self.providers: SimulatedProviders = SimulatedProviders(
             self.clock, self.settings, lambda *what: self.event_loop.publish(*what)
         )
-        self.session = sealed_session(self.calls)
+        self.session = self._new_session(self.calls)
         self.cloud.attach(self.session)
         self.providers.attach(self.session)
         self._aws = Aws(REGION, self.session, self._threads)

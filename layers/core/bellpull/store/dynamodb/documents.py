@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -30,6 +30,7 @@ T = TypeVar("T")
 MOST_CONFLICTS = 50
 DOCUMENT_ATTRIBUTES = frozenset({"pk", "sk", "v", "rev", "ttl", "doc"})
 _COMPRESSED_FROM = 900  # bytes; a larger item would cost a second write unit
+_adapter_for: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # building one takes milliseconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ class Codec(Generic[T]):
 
     @cached_property
     def _adapter(self) -> TypeAdapter[T]:
-        return TypeAdapter(self.kind)
+        return _adapter_for(self.kind)
 
     def attribute(self, value: T, unknown: Sequence[UnknownField] = ()) -> dict[str, Any]:
         value = self._form.pack(value) if self._form else value

@@ -1,14 +1,12 @@
 """The docs' recipes for calling services work as written, outside the checkout."""
 
-import json
 import re
-import subprocess
 
 import pytest
 import urllib3
 
 from bellpull.paths import BUNDLE
-from rehearsal.commands import run
+from rehearsal.commands import local_service, run
 
 WRITTEN_URL = "http://127.0.0.1:8025"
 
@@ -19,12 +17,8 @@ def blocks(page, language):
 
 @pytest.fixture
 def local_url(from_wheel, tmp_path):
-    command = [from_wheel / "bellpull", "dev", "--port", "0", "--json"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as service:
-        try:
-            yield json.loads(service.stdout.readline())["url"]
-        finally:
-            service.terminate()
+    with local_service(from_wheel, tmp_path) as started:
+        yield started["url"]
 
 
 def test_the_pytest_plugin_works_from_the_wheel(install, wheel, tmp_path):

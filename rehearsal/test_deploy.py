@@ -107,11 +107,7 @@ def test_the_schedule_releases_a_message_from_its_timer(deployment):
 
 
 def test_the_emulator_really_holds_a_function_to_its_role(deployment):
-    role = (
-        aws("lambda")
-        .get_function_configuration(FunctionName=f"bellpull-{STAGE}-api")["Role"]
-        .rpartition("/")[2]
-    )
+    role = aws("lambda").get_function_configuration(FunctionName=f"{PREFIX}-api")["Role"].rpartition("/")[2]
     denial = {
         "Version": "2012-10-17",
         "Statement": [{"Effect": "Deny", "Action": "dynamodb:*", "Resource": "*"}],
@@ -129,7 +125,7 @@ def test_nothing_was_given_up(deployment):
 def test_an_update_leaves_the_data_intact(deployment):
     def stored():
         paths = ("", "/devices", "/deliveries", "/inbox")
-        secret = aws("secretsmanager").get_secret_value(SecretId=f"bellpull-{STAGE}-signing")["SecretString"]
+        secret = aws("secretsmanager").get_secret_value(SecretId=f"{PREFIX}-signing")["SecretString"]
         return [secret, *(deployment.request("GET", f"/v1/users/4821{path}") for path in paths)]
 
     deployment.bellpull("keys", "rotate")

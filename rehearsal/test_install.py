@@ -1,13 +1,12 @@
 """Bellpull and its client install and work outside the checkout."""
 
 import json
-import subprocess
 
 import pytest
 import urllib3
 
 from bellpull.paths import BUNDLE
-from rehearsal.commands import UV, run
+from rehearsal.commands import UV, local_service, run
 
 CLIENT = BUNDLE / "clients" / "python"
 
@@ -20,27 +19,22 @@ def from_git(install):
 
 @pytest.mark.parametrize("source", ["from_wheel", "from_git"])
 def test_one_request_becomes_a_push_and_an_email(request, tmp_path, source):
-    command = [request.getfixturevalue(source) / "bellpull", "dev", "--port", "0", "--json"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as service:
-        try:
-            started = json.loads(service.stdout.readline())
+    with local_service(request.getfixturevalue(source), tmp_path) as started:
 
-            def call(method, path, body=None):
-                headers = {"Authorization": f"Bearer {started['key']}", "Idempotency-Key": "orders-8812"}
-                return urllib3.request(method, started["url"] + path, json=body, headers=headers, timeout=30)
+        def call(method, path, body=None):
+            headers = {"Authorization": f"Bearer {started['key']}", "Idempotency-Key": "orders-8812"}
+            return urllib3.request(method, started["url"] + path, json=body, headers=headers, timeout=30)
 
-            order = {
-                "user_id": 4821,
-                "category": "order_shipped",
-                "template": "order_shipped_v3",
-                "data": {"order_id": 8812, "carrier": "UPS"},
-            }
-            replies = [call("POST", "/v1/notifications", order) for _ in range(2)]
-            call("POST", "/_dev/settle")
-            outbox = call("GET", "/_dev/outbox").json()["items"]
-            status = call("GET", f"/v1/notifications/{replies[0].json()['notification_id']}").json()
-        finally:
-            service.terminate()
+        order = {
+            "user_id": 4821,
+            "category": "order_shipped",
+            "template": "order_shipped_v3",
+            "data": {"order_id": 8812, "carrier": "UPS"},
+        }
+        replies = [call("POST", "/v1/notifications", order) for _ in range(2)]
+        call("POST", "/_dev/settle")
+        outbox = call("GET", "/_dev/outbox").json()["items"]
+        status = call("GET", f"/v1/notifications/{replies[0].json()['notification_id']}").json()
     assert not started["project"].startswith(str(BUNDLE))
     assert [(reply.status, reply.data) for reply in replies] == [(202, replies[0].data)] * 2
     assert {item["channel"] for item in outbox} == {"push", "email"}
@@ -60,18 +54,13 @@ print(bell.send(user_id=4821, category="order_shipped", data=dict(order_id=8812,
 def send(from_wheel, tmp_path_factory):
     """Sends a notification to a local service, with the client of the given environment."""
     folder = tmp_path_factory.mktemp("elsewhere")
-    command = [from_wheel / "bellpull", "dev", "--port", "0", "--json"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as service:
-        try:
-            started = json.loads(service.stdout.readline())
+    with local_service(from_wheel, folder) as started:
 
-            def send(scripts, package, before=""):
-                code = before + SEND.format(package=package)
-                return run(scripts / "python", "-c", code, started["url"], started["key"], cwd=folder).strip()
+        def send(scripts, package, before=""):
+            code = before + SEND.format(package=package)
+            return run(scripts / "python", "-c", code, started["url"], started["key"], cwd=folder).strip()
 
-            yield send
-        finally:
-            service.terminate()
+        yield send
 
 
 def pip(scripts, *arguments):

@@ -33,8 +33,9 @@ from bellpull.local.invocation import Invocation
 from bellpull.local.runtime.functions import LocalFunctions, load_handler
 from bellpull.local.runtime.gateway import Gateway
 from bellpull.local.runtime.triggers import QueuePoller, StreamReader, TriggerEvent
-from bellpull.local.service import ACCOUNT, KEY, REGION
+from bellpull.local.service import KEY
 from bellpull.local.simulated import with_local_identifiers
+from bellpull.local.simulated.identifiers import ACCOUNT, REGION
 from bellpull.project import load_project
 from bellpull.settings import Settings
 from bellpull.telemetry import Telemetry

@@ -10,7 +10,8 @@ from botocore.exceptions import ClientError
 
 from bellpull import topology
 from bellpull.aws import Aws
-from bellpull.local.service import REGION, LocalService
+from bellpull.local.service import LocalService
+from bellpull.local.simulated.identifiers import REGION
 from bellpull.paths import STARTER
 from bellpull.store.dynamodb.statements import ConditionalWrite, next_revision, write_each
 from bellpull.store.dynamodb.table import DynamoTable, revision_of

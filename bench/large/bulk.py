@@ -13,7 +13,7 @@ from typing import Any
 from bellpull import topology
 from bellpull.domain.people.person import Person
 from bellpull.domain.timing.spans import HOUR, MINUTE
-from bellpull.local.simulated.wire import response
+from bellpull.local.aws.responses import response
 from bellpull.store.dynamodb.documents import Documents
 from bellpull.store.dynamodb.table import DynamoTable, Item, in_batches
 from bellpull.store.users.topics import TopicSubscriptions

@@ -10,8 +10,9 @@ from urllib3 import HTTPResponse
 from bellpull.channels.provider import DailyQuotaUsage
 from bellpull.channels.push.payload import fit
 from bellpull.channels.push.sns import token_of
+from bellpull.local.aws.responses import json_error, json_reply
 from bellpull.local.simulated import with_local_identifiers
-from bellpull.local.simulated.wire import json_error, json_reply, xml_error
+from bellpull.local.simulated.wire import xml_error
 from bellpull.project import Project
 from tests.support.provider_rig import NOTIFICATION, Rig, message
 

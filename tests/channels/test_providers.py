@@ -9,7 +9,8 @@ from urllib3 import exceptions as http
 
 from bellpull.domain.deliveries.receipts import Receipt
 from bellpull.local.aws.models import check_request
-from bellpull.local.simulated.wire import json_error, response, xml_error
+from bellpull.local.aws.responses import json_error, response
+from bellpull.local.simulated.wire import xml_error
 from tests.support.provider_rig import NOTIFICATION, TEXT, Rig, message
 
 

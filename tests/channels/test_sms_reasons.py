@@ -2,7 +2,7 @@
 
 import botocore.session
 
-from bellpull.local.simulated.wire import json_error
+from bellpull.local.aws.responses import json_error
 from tests.support.provider_rig import Rig
 
 # All other reasons are about our own numbers, pools, registrations or account.

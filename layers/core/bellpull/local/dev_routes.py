@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl
 from bellpull.channels.registry import CHANNELS
 from bellpull.console import is_console
 from bellpull.domain.errors import Refused
-from bellpull.domain.people.addresses import parse_phone
 from bellpull.domain.terms import Json
 from bellpull.domain.timing.clock import rfc3339
 from bellpull.local.aws.cloud import LocalCloud
@@ -118,11 +117,7 @@ def _set_faults(service: Controllable, body: Json) -> Any:
 def _inbound_sms(service: Controllable, body: Json) -> Json:
     if body.keys() != {"from", "body"} or not all(isinstance(value, str) for value in body.values()):
         raise _invalid('Give "from", a number such as +12025550123, and "body", both as text.')
-    try:
-        number = parse_phone(body["from"])
-    except ValueError as error:
-        raise _invalid(f"from: {error}") from None
-    service.providers.inbound_sms(number, body["body"])
+    service.providers.inbound_sms(body["from"], body["body"])
     return {}
 
 

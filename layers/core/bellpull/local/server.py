@@ -32,10 +32,8 @@ def _check_caller(service: LocalService, path: str, headers: dict[str, str]) -> 
         )
     origin = headers.get("origin")
     # A form on a page that sends no referrer has the origin "null", even when it posts to its own site.
-    if origin in (None, f"http://{host}") or (origin, headers.get("sec-fetch-site")) == (
-        "null",
-        "same-origin",
-    ):
+    from_own_form = origin == "null" and headers.get("sec-fetch-site") == "same-origin"
+    if origin in (None, f"http://{host}") or from_own_form:
         return
     if path.startswith("/unsubscribe/"):
         return  # mail providers post from their own origins, and the signed link authorises them

@@ -28,6 +28,7 @@ from bellpull.local.runtime.gateway import Gateway, HttpResponse
 from bellpull.local.runtime.sockets import SocketGateway
 from bellpull.local.samples import TENANT, TENANT_ID, USERS
 from bellpull.local.simulated import SimulatedProviders, with_local_identifiers
+from bellpull.local.simulated.identifiers import ACCOUNT, REGION
 from bellpull.pipeline.releases.deploys import record_deploy
 from bellpull.project import Project, load_project
 from bellpull.settings import Settings
@@ -38,8 +39,6 @@ from bellpull.topology import LIVE_FUNCTION, LIVE_STAGE, STATE
 from bellpull.wiring import Wiring, install
 
 KEY = "bellpull-dev"
-REGION = "us-east-1"
-ACCOUNT = "123456789012"
 _KEPT = "The last good project stays in use."
 
 
@@ -166,22 +165,23 @@ class LocalService:
     ) -> HttpResponse:
         self.reload()
         path = target.partition("?")[0]
+        headers = {name.lower(): value for name, value in headers.items()}
         try:
             if is_console(path) and not self._deployed_console:
                 return HttpResponse(*self._console(method, target, body))
             if path.startswith(UPLOAD_PATH):
-                self.cloud.s3.upload(method, path, {k.lower(): v for k, v in headers.items()}, body)
+                self.cloud.s3.upload(method, path, headers, body)
                 return HttpResponse(200, {}, b"")
             if path.startswith(dev_routes.PREFIX):
                 return dev_routes.answer(self, method, target, body)
-            return self.gateway.request(method, target, {k.lower(): v for k, v in headers.items()}, body)
+            return self.gateway.request(method, target, headers, body)
         except Refused as refusal:
             return HttpResponse.problem(refusal)
         finally:
             self.event_loop.wake_up.set()
 
     def call_api(self, method: str, target: str, body: Json | None = None) -> Json:
-        """Call a route with the local key. Return its JSON reply, or raise its error as `Refused`."""
+        """Calls a route with the local key. Returns its JSON reply, or raises its error as `Refused`."""
         headers = {"authorization": f"Bearer {KEY}", "content-type": "application/json"}
         reply = self.request(method, target, headers, b"" if body is None else json.dumps(body).encode())
         document: Json = reply.json or {}

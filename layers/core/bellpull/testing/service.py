@@ -65,7 +65,7 @@ class LocalBellpull:
         return str(self._http.call("GET", "/_dev/info")["status_webhook_secret"])
 
     def faults(self, **fault: Any) -> None:
-        """Makes a provider fail, as in `faults(channel="email", permanent=1)`. `faults()` mends them all."""
+        """Makes a provider fail, as in `faults(channel="email", permanent=1)`. `faults()` clears all."""
         self.settle()  # what the test sent before this call must not meet the new fault
         self._http.call("POST", "/_dev/faults", fault)
 

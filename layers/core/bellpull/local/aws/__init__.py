@@ -1,1 +1,1 @@
-"""Stand-ins for DynamoDB, SQS and Secrets Manager."""
+"""Stand-ins for DynamoDB, SQS, S3 and Secrets Manager."""

@@ -1,4 +1,4 @@
-"""One deployment's tables, queues and secrets, which answer botocore's requests in this process."""
+"""One deployment's tables, queues, bucket and secrets, which answer botocore's requests in this process."""
 
 import base64
 import json
@@ -6,20 +6,18 @@ import secrets
 import threading
 from collections.abc import Callable
 from functools import partial
-from io import BytesIO
 from typing import Any
 
 from botocore import UNSIGNED, xform_name
-from botocore.awsrequest import AWSResponse
 from moto.core.exceptions import ServiceException
 from moto.dynamodb.models.utilities import dynamo_json_dump
 from moto.secretsmanager.models import SecretsManagerBackend
 from moto.secretsmanager.responses import SecretsManagerResponse
-from urllib3 import HTTPResponse
 
 from bellpull import topology
 from bellpull.channels.registry import CHANNELS
 from bellpull.local.aws.dynamodb import DynamoDb
+from bellpull.local.aws.responses import response
 from bellpull.local.aws.s3 import LocalBucket
 from bellpull.local.aws.sqs import Sqs
 from bellpull.local.clock import LocalClock
@@ -81,10 +79,7 @@ class LocalCloud:
         self, answer: Callable[[str, Any], tuple[int, str]], request: Any, event_name: str, **_: Any
     ) -> Any:
         with self.lock:
-            status, body = answer(event_name.rpartition(".")[2], request.body)
-        return AWSResponse(
-            request.url, status, {}, HTTPResponse(BytesIO(body.encode()), preload_content=False)
-        )
+            return response(*answer(event_name.rpartition(".")[2], request.body))
 
     def _answer_secrets(self, operation: str, request: str | bytes) -> tuple[int, str]:
         try:

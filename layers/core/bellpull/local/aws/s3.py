@@ -3,16 +3,15 @@
 import secrets
 import threading
 from collections.abc import Callable, Mapping
-from io import BytesIO
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from botocore import UNSIGNED
 from botocore.awsrequest import AWSResponse
-from urllib3 import HTTPResponse
 
 from bellpull.domain.email.files import LARGEST_FILE, MB, UPLOAD_WITHIN
 from bellpull.domain.errors import Refused
+from bellpull.local.aws.responses import response
 
 UPLOAD_PATH = "/_dev/files/"
 LARGEST_UPLOAD = 100 * MB  # S3 takes 5 GB, but this bucket is in memory
@@ -47,7 +46,7 @@ class LocalBucket:
     def upload(self, method: str, path: str, headers: Mapping[str, str], body: bytes) -> None:
         """Stores the body, or refuses it with the status that S3 would give. Header names are lower case.
 
-        It refuses every second upload. S3 accepts one that lacks If-None-Match, though it is never sent.
+        A second upload is always refused. S3 stores one that lacks If-None-Match, but no mail uses it.
         """
         upload = self._uploads.get(path)
         if upload is None or method != "PUT" or self._now() > upload.expires_at:
@@ -90,8 +89,7 @@ class LocalBucket:
         else:
             code = "NoSuchVersion" if "versionId" in query else "NoSuchKey"
             status, content = 404, f"<Error><Code>{code}</Code></Error>".encode()
-        raw = HTTPResponse(BytesIO(content), preload_content=False)
-        return AWSResponse(request.url, status, {"Content-Length": str(len(content))}, raw)
+        return response(status, content, {"Content-Length": str(len(content))})
 
 
 def _listing(versions: dict[str, bytes]) -> bytes:

@@ -3,13 +3,12 @@
 import json
 from collections import deque
 from collections.abc import Callable
-from io import BytesIO
 from typing import Any
 
 from botocore.awsrequest import AWSResponse
-from urllib3 import HTTPResponse
 
 from bellpull.domain.terms import Json
+from bellpull.local.aws.responses import response
 from bellpull.local.runtime.triggers import TriggerEvent
 from bellpull.topology import Function
 
@@ -35,4 +34,4 @@ class AsyncInvokes:
 
     def _answer(self, request: Any, **_: Any) -> AWSResponse:
         self.add(json.loads(request.body))
-        return AWSResponse(request.url, 202, {}, HTTPResponse(BytesIO(), preload_content=False))
+        return response(202)

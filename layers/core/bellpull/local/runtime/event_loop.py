@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Any
 
 from bellpull import topology
@@ -26,19 +27,30 @@ Records = list[dict[str, Any]]
 LONGEST_CHAIN = 2000
 """More jobs in a row than this, each queued without delay, must be a loop that would hang `settle`."""
 
-_SLEEPERS, _RECEIPTS, _LAST = 1, 4, 7
+
+class _Rank(IntEnum):
+    """Of the work that is ready, the lowest rank runs first. So lanes empty before fan-out adds to them."""
+
+    URGENT = 0  # high lanes, streams, the tick and asynchronous invocations
+    SLEEPERS = 1
+    NORMAL = 2  # normal lanes and the due queue
+    LOW = 3
+    CALLBACKS = 4  # SNS's posts to the webhook
+    OTHER_QUEUES = 5
+    FAN_OUT = 6
+    WINDOWED = 7  # running last gathers a batch, without making `settle` wait for the batching window
 
 
-def _rank(source: Source) -> int:
-    """Returns the source's rank. The lowest runs first, so lanes empty before fan-out adds to them."""
+def _rank(source: Source) -> _Rank:
     if isinstance(source, StreamReader) and source.trigger.window:
-        return _LAST  # which gathers a batch, without making `settle` wait for the window
+        return _Rank.WINDOWED
     if not isinstance(source, QueuePoller):
-        return 0
+        return _Rank.URGENT
     queue = source.trigger.queue
     if queue.fifo:
-        return {"high": 0, "normal": 2, "low": 3}[queue.stem.rpartition("-")[2]]
-    return {topology.DUE: 2, topology.FAN_OUT: 6}.get(queue, 5)
+        priority = queue.stem.rpartition("-")[2]
+        return {"high": _Rank.URGENT, "normal": _Rank.NORMAL, "low": _Rank.LOW}[priority]
+    return {topology.DUE: _Rank.NORMAL, topology.FAN_OUT: _Rank.FAN_OUT}.get(queue, _Rank.OTHER_QUEUES)
 
 
 class EventLoop:
@@ -62,7 +74,7 @@ class EventLoop:
         self._ranked: list[list[Source]] = []
         self._sleepers: list[tuple[int, int, Invocation, TriggerEvent]] = []
         self._order = itertools.count()
-        self._receipts: deque[str] = deque()
+        self._callbacks: deque[str] = deque()
         self._run_lock = threading.RLock()  # held while an invocation runs, or the clock moves
         self._clock_lock = threading.Lock()  # concurrent moves of the clock run one after the other
         self._was_set = False
@@ -78,14 +90,12 @@ class EventLoop:
             for function in topology.functions(shape):
                 for trigger in function.triggers:
                     self._connect(function, trigger)
-            self._ranked = [
-                [each for each in self.sources.values() if _rank(each) == rank] for rank in range(_LAST + 1)
-            ]
+            self._ranked = [[each for each in self.sources.values() if _rank(each) == rank] for rank in _Rank]
 
     def publish(self, topic: str, envelope: str) -> None:
         """Delivers a message as the SNS topic would."""
         if topic == topology.CALLBACK_TOPIC:
-            self._receipts.append(envelope)
+            self._callbacks.append(envelope)
         else:
             with self._cloud.lock:
                 self._cloud.sqs.queue(topology.RECEIPTS).send(envelope)
@@ -203,11 +213,11 @@ class EventLoop:
         """Runs one piece of work that is ready now, if there is any."""
         moment = self._clock.moment()
         for rank, sources in enumerate(() if self._closed else self._ranked):
-            if rank == _SLEEPERS and self._sleepers and self._sleepers[0][0] <= moment:
+            if rank == _Rank.SLEEPERS and self._sleepers and self._sleepers[0][0] <= moment:
                 self._proceed(*heapq.heappop(self._sleepers)[2:])
                 return True
-            if rank == _RECEIPTS and self._receipts:
-                self._post_receipt(self._receipts.popleft())
+            if rank == _Rank.CALLBACKS and self._callbacks:
+                self._post_callback(self._callbacks.popleft())
                 return True
             if (taken := self._take(sources, moment)) is not None:
                 for work in taken:
@@ -238,7 +248,7 @@ class EventLoop:
         if invocation.error and not self._closed:
             self._functions.on_crash(invocation)
 
-    def _post_receipt(self, envelope: str) -> None:
+    def _post_callback(self, envelope: str) -> None:
         headers = {"content-type": "text/plain; charset=UTF-8", "x-amz-sns-message-type": "Notification"}
         if self._gateway.request("POST", topology.CALLBACK_PATH, headers, envelope.encode()).status >= 300:
             self.publish(topology.QUEUE_TOPIC, envelope)

@@ -9,9 +9,9 @@ from botocore.awsrequest import AWSResponse
 
 from bellpull import topology
 from bellpull.domain.terms import Json
+from bellpull.local.aws.responses import json_error, response
 from bellpull.local.runtime.async_invokes import AsyncInvokes
 from bellpull.local.runtime.functions import LocalFunctions
-from bellpull.local.simulated.wire import json_error, response
 
 
 class SocketClient(Protocol):
@@ -69,9 +69,9 @@ class SocketGateway:
             return json_error(410, "GoneException", "")
         if request.method == "DELETE":
             self.disconnect(unquote(quoted))
-            return response(204, "")
+            return response(204)
         client.send(request.body.decode())
-        return response(200, "")
+        return response(200)
 
 
 def _event(route: str, kind: str, connection_id: str) -> Json:

@@ -149,22 +149,22 @@ class QueuePoller:
 
 
 class Schedule:
-    """Fires on the minute, but skips the minutes in which a sweep would find no timer.
+    """Fires on the minute, but skips the minutes in which the tick would have nothing to do.
 
     With `heartbeat` set, it fires every minute and starts the heartbeats, as it does on AWS.
     """
 
-    def __init__(self, function: Function, clock: LocalClock, first_timer: Callable[[], int | None]) -> None:
+    def __init__(self, function: Function, clock: LocalClock, next_due: Callable[[], int | None]) -> None:
         self.function = function
         self.copies: Callable[[float], int] = lambda minute: 1  # lets tests drop or repeat a tick
         self.heartbeat = False
         self._clock = clock
-        self._first_timer = first_timer
+        self._next_due = next_due
         self._minute = 0  # the next minute to consider
 
     def ready_at(self) -> int | None:
         coming = math.ceil(self._clock.now() / 60) * 60
-        due = coming if self.heartbeat else self._first_timer()
+        due = coming if self.heartbeat else self._next_due()
         wanted = math.inf if due is None else math.ceil((due - SWEEP_AHEAD) / 60) * 60
         if self._minute > coming + 60 or (self._minute < coming and wanted > self._minute):
             self._minute = coming  # the clock was set back, or the minutes since had no work

@@ -13,7 +13,6 @@ from bellpull.domain.timing.clock import Clock
 
 CallOutcome = Literal["accepted", "throttled", "transient", "permanent", "lost_ack"]
 
-
 _WITH_DAILY_QUOTA = [
     name for name, spec in CHANNELS.items() if any(each.has_daily_quota for each in spec.providers.values())
 ]
@@ -118,10 +117,10 @@ class InjectedFaults:
 
     def outcome(self, provider: ProviderKey, to: str, cost: int) -> CallOutcome:
         with self._lock:
-            fates = (
+            outcomes = (
                 active.outcome(provider, to, cost, self._clock.now()) for active in self._affecting(provider)
             )
-            return next((outcome for outcome in fates if outcome != "accepted"), "accepted")
+            return next((outcome for outcome in outcomes if outcome != "accepted"), "accepted")
 
     def daily_quota(self, provider: ProviderKey) -> int | None:
         quotas = (active.fault.daily_quota for active in self._affecting(provider))

@@ -5,14 +5,16 @@ from typing import Any
 from bellpull.channels.email.config import SmtpConfig
 from bellpull.project import Project
 
+REGION = "us-east-1"
+ACCOUNT = "123456789012"
 ORIGINATION_NUMBER = "+12025550199"
 _WEB_CONTACT = {"contact": "mailto:ops@example.com"}
 
 
 def with_local_identifiers(
     project: Project,
-    region: str = "us-east-1",
-    account: str = "123456789012",
+    region: str = REGION,
+    account: str = ACCOUNT,
     *,
     catcher: SmtpConfig | None = None,
     web_push: bool = False,

@@ -12,6 +12,7 @@ from bellpull.channels.slack.provider import URL as SLACK_URL
 from bellpull.domain.errors import Refused
 from bellpull.domain.people.addresses import parse_phone
 from bellpull.domain.timing.clock import Clock
+from bellpull.local.aws.responses import json_error
 from bellpull.local.simulated import slack, web_push
 from bellpull.local.simulated.call_log import ProviderCallLog
 from bellpull.local.simulated.destinations import SimulatedDestinations
@@ -21,7 +22,6 @@ from bellpull.local.simulated.sms import SimulatedSms
 from bellpull.local.simulated.smtp import SimulatedSmtp
 from bellpull.local.simulated.topics import CERTIFICATE_PATH, Publish, SimulatedTopics
 from bellpull.local.simulated.web import SimulatedWeb
-from bellpull.local.simulated.wire import json_error
 from bellpull.pipeline.track.sns_envelope import origin, topic_arn
 from bellpull.settings import Settings
 from bellpull.topology import CALLBACK_TOPIC

@@ -8,14 +8,13 @@ from xml.sax.saxutils import escape
 
 from botocore.awsrequest import AWSResponse
 
+from bellpull.local.aws.responses import json_error, json_reply
 from bellpull.local.simulated.call_log import ProviderCallLog
 from bellpull.local.simulated.faults import ProviderKey
 from bellpull.local.simulated.topics import SimulatedTopics, timestamp
 from bellpull.local.simulated.wire import (
     SNS_ERRORS,
     UNAVAILABLE,
-    json_error,
-    json_reply,
     new_id,
     published,
     sns_attributes,

@@ -9,11 +9,12 @@ from typing import Any
 from botocore.awsrequest import AWSResponse
 
 from bellpull.domain.timing.spans import DAY
+from bellpull.local.aws.responses import json_error, json_reply
 from bellpull.local.simulated.call_log import DELIVERS, ProviderCallLog
 from bellpull.local.simulated.faults import ProviderKey
 from bellpull.local.simulated.mail import outbox_fields_of
 from bellpull.local.simulated.topics import SimulatedTopics, timestamp
-from bellpull.local.simulated.wire import UNAVAILABLE, json_error, json_reply, new_id, unless_lost
+from bellpull.local.simulated.wire import UNAVAILABLE, new_id, unless_lost
 from bellpull.settings import Settings
 from bellpull.topology import BROADCAST_SET, CALLBACK_TOPIC, QUEUE_TOPIC, QUEUED_SET, SECURITY_SET
 

@@ -7,6 +7,7 @@ from botocore.awsrequest import AWSResponse
 
 from bellpull.channels.sms.receipts import opts_out
 from bellpull.channels.sms.segments import measured
+from bellpull.local.aws.responses import json_error, json_reply
 from bellpull.local.simulated.call_log import ProviderCallLog
 from bellpull.local.simulated.faults import ProviderKey
 from bellpull.local.simulated.identifiers import ORIGINATION_NUMBER
@@ -14,8 +15,6 @@ from bellpull.local.simulated.topics import SimulatedTopics
 from bellpull.local.simulated.wire import (
     SNS_ERRORS,
     UNAVAILABLE,
-    json_error,
-    json_reply,
     new_id,
     published,
     sns_attributes,

@@ -58,7 +58,6 @@ def timestamp(instant: float) -> str:
 
 
 def signed(fields: dict[str, str]) -> dict[str, str]:
-
     digest = SHA1() if fields["SignatureVersion"] == "1" else SHA256()
     with _key_lock:
         key, _ = _key_and_certificate()
@@ -73,7 +72,6 @@ def certificate() -> bytes:
 
 @cache
 def _key_and_certificate() -> tuple[Any, bytes]:
-
     key = rsa.generate_private_key(65537, 2048)
     name = x509.Name.from_rfc4514_string("CN=Simulated SNS")
     since, until = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)

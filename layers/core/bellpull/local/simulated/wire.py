@@ -1,14 +1,12 @@
-"""AWS's requests and replies, as they are on the wire."""
+"""What the simulated AWS providers share: SNS's XML and form fields, message ids and lost replies."""
 
-import json
 import uuid
-from dataclasses import dataclass
-from typing import Any
 from xml.sax.saxutils import escape
 
 from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ReadTimeoutError
 
+from bellpull.local.aws.responses import response
 from bellpull.local.simulated.faults import CallOutcome
 
 UNAVAILABLE = (503, "ServiceUnavailable", "Service is unavailable. Try again later.")
@@ -20,29 +18,8 @@ SNS_ERRORS = {
 _SNS = 'xmlns="http://sns.amazonaws.com/doc/2010-03-31/"'
 
 
-@dataclass(frozen=True, slots=True)
-class _RawBody:
-    body: bytes
-
-    def stream(self) -> list[bytes]:
-        return [self.body]
-
-
 def new_id() -> str:
     return str(uuid.uuid4())
-
-
-def response(status: int, body: str, headers: dict[str, str] | None = None) -> AWSResponse:
-    return AWSResponse("", status, headers or {}, _RawBody(body.encode()))
-
-
-def json_reply(body: dict[str, Any]) -> AWSResponse:
-    return response(200, json.dumps(body))
-
-
-def json_error(status: int, code: str, message: str, **fields: Any) -> AWSResponse:
-    body = json.dumps({"__type": code, "message": message, **fields})
-    return response(status, body, {"x-amzn-ErrorType": code})
 
 
 def xml_reply(action: str, result: str = "") -> AWSResponse:

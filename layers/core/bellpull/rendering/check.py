@@ -338,15 +338,11 @@ def _rendering(
         except TemplateFault as fault:
             yield _finding(fault)
             return
-        empty_profile: dict[str, Any] = {
-            **context.user,
-            "name": "",
-            "email": None,
-            "phone": None,
-            "attributes": {},
-        }
-        sparse = {"a user with an empty profile": replace(context, user=empty_profile)}
-        if "tenant" in templates.reads(template, section.channel):
+        reads, sparse = templates.reads(template, section.channel), {}
+        if "user" in reads:
+            empty_profile = {**context.user, "name": "", "email": None, "phone": None, "attributes": {}}
+            sparse["a user with an empty profile"] = replace(context, user=empty_profile)
+        if "tenant" in reads:
             sparse["a tenant with no settings"] = replace(context, tenant=tenant_without_settings(sample))
         for whom, sparse_context in sparse.items():
             try:

@@ -6,7 +6,8 @@ from typing import Any
 
 from bellpull.rendering.phrases import BUILT_IN, Catalogues
 
-OWN_NAMES = frozenset({"user", "unsubscribe_url", "preferences_url"})
+LINK_NAMES = frozenset({"unsubscribe_url", "preferences_url"})
+OWN_NAMES = LINK_NAMES | {"user"}
 """The variables that every template gets. The request's data cannot override them."""
 
 

@@ -93,13 +93,15 @@ def counted_items(items: Iterable[Any]) -> Iterator[Any]:
 
 def counted(value: Any) -> Any:
     """Counts a value that the template has made. A list that holds another twice counts it twice."""
+    if isinstance(value, (str, bytes)):
+        check_length(len(value))
+        BUDGET.get().spend(len(value))
+        return value
     if isinstance(value, Iterator) and not hasattr(value, "__len__"):  # `loop` has a length
         return counted_items(value)
     if isinstance(value, int) and value.bit_length() > MAX_BITS:
         raise OverLimit("makes too large a number", "too_large")
-    size = len(value) if isinstance(value, str | bytes) else 0
-    check_length(size)
-    BUDGET.get().spend(size)
+    BUDGET.get().spend()
     if isinstance(value, list | tuple | dict):
         for each in value.values() if isinstance(value, dict) else value:
             counted(each)
@@ -113,8 +115,12 @@ def counted(value: Any) -> Any:
 def _size(value: Any) -> int:
     """Returns how many characters an argument can add each time it is used: a text, or a width."""
     if isinstance(value, Mapping):
-        return max(map(_size, value.values()), default=0)
+        return _widest(value.values())
     return abs(value) if isinstance(value, int) else len(value) if isinstance(value, str | bytes) else 0
+
+
+def _widest(arguments: Iterable[Any]) -> int:
+    return max(map(_size, arguments), default=0)
 
 
 def _whole_length(value: Any) -> int:
@@ -142,17 +148,16 @@ def _formatted_length(pattern: str, arguments: Sequence[Any]) -> int:
 
 def check_growth(name: str, subject: Any, arguments: Sequence[Any]) -> None:
     """Refuses a filter or method before it runs, if its result could be far larger than its input."""
-    widest = max(map(_size, arguments), default=0)
     if name in _PADS:
-        check_length(widest)
-    elif name in _INSERTS_ANYWHERE and widest:
+        check_length(_widest(arguments))
+    elif name in _INSERTS_ANYWHERE and (widest := _widest(arguments)):
         check_length(len(str(subject)) * widest // 100)  # few characters are places to insert at
-    elif not isinstance(subject, str | bytes):
+    elif not isinstance(subject, (str, bytes)):
         return
     elif name in ("format", "format_map"):
         check_length(_formatted_length(str(subject), arguments))
     elif name == "indent":
-        check_length((len(subject.splitlines()) + 1) * widest)
+        check_length((len(subject.splitlines()) + 1) * _widest(arguments))
     elif name == "join" and arguments:
         check_length(len(subject) * len(arguments[0]))
     elif name == "replace" and len(arguments) > 1:

@@ -145,6 +145,7 @@ def locale_rules(*locales: str) -> Locale:
     return Locale("en")
 
 
+@lru_cache(maxsize=256)
 def text_direction(locale: str) -> str:
     """Returns "rtl" or "ltr", as HTML's `dir` takes them."""
     script = _subtags(locale)[1]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from bellpull.channels.registry import CHANNELS
 from bellpull.domain.deliveries.sending import Content
@@ -17,7 +17,7 @@ from bellpull.domain.errors import ProjectError, Refused, Unrenderable
 from bellpull.domain.template_names import family_of
 from bellpull.domain.terms import Channel
 from bellpull.domain.verification import VERIFY
-from bellpull.rendering.context import OWN_NAMES, RenderContext
+from bellpull.rendering.context import LINK_NAMES, OWN_NAMES, RenderContext
 from bellpull.rendering.files import FACTS_FILE, TemplateFiles, read_files
 from bellpull.rendering.locale_order import choose_locale, text_direction
 from bellpull.rendering.phrases import BUILT_IN
@@ -38,6 +38,8 @@ LAYOUT_NAMES = frozenset(
 )
 TemplateFacts = dict[str, dict[str, list[Any]]]
 """What each template reads on each channel. It is worked out once, so the API need not load Jinja."""
+Variation = Literal["locale", "time_zone", "user"]
+"""The finest thing that a message depends on, apart from its data and the tokens in its links."""
 MAX_WORDING = 32 * 1024  # the size of zlib's window
 _MAX_SHARED_WORDING = MAX_WORDING // 2  # leaves room in the window for the data and the message
 
@@ -57,6 +59,7 @@ class Templates:
         self._needs = lru_cache(maxsize=1024)(self._find_needs)
         self._section = lru_cache(maxsize=4096)(self._choose_section)
         self._reads = lru_cache(maxsize=1024)(self._find_reads)
+        self._variation = lru_cache(maxsize=1024)(self._find_variation)
         self._wording = lru_cache(maxsize=256)(self._gather_wording)
         self._shared_wording = lru_cache(maxsize=64)(self._gather_shared_wording)
 
@@ -171,6 +174,10 @@ class Templates:
         """Returns the top-level variables that the channel's sections read, in any locale."""
         return self._reads(template, channel)
 
+    def varies_by(self, template: str, channel: Channel, locale: str) -> Variation:
+        """Says which readers of `locale` get the same message from the same data, if it is not a digest."""
+        return self._variation(template, channel, locale)
+
     def wording(self, template: str, channel: Channel, locale: str, *, all_locales: bool = False) -> bytes:
         """Returns the template's fixed text as JSON, which the delivery log uses as a zlib dictionary.
 
@@ -243,6 +250,14 @@ class Templates:
                     names |= part.compiled.reads - (LAYOUT_NAMES if part is section.layout else set())
         return frozenset(names)
 
+    def _find_variation(self, template: str, channel: Channel, locale: str) -> Variation:
+        if section := self._section(template, channel, locale):
+            with suppress(TemplateFault):  # `render` reports it
+                if not any(_is_personal(part, section) for part in section.parts):
+                    has_times = any(part.compiled.uses_time_zone for part in section.parts)
+                    return "time_zone" if has_times else "locale"
+        return "user"
+
     def _gather_wording(self, template: str, channel: Channel, locale: str) -> bytes:
         version = self.version(template)
         # zlib reaches the end of a dictionary most cheaply, so the ordinary section comes last.
@@ -273,6 +288,14 @@ def required_values(section: TemplateSection) -> list[tuple[TemplateField, Requi
         with suppress(TemplateFault):  # `render` reports it
             found += [(part, need) for need in part.compiled.needs(given)]
     return found
+
+
+def _is_personal(part: TemplateField, section: TemplateSection) -> bool:
+    """A layout may show the links. A field may not, since its text is then measured, cut or filtered."""
+    reads = part.compiled.reads
+    if part is not section.layout:
+        return bool(reads & OWN_NAMES)
+    return "user" in reads or bool(part.compiled.inspects & LINK_NAMES)
 
 
 def _sketch(field: TemplateField) -> str:

@@ -8,6 +8,8 @@ from inscriptis.model.config import ParserConfig
 from lxml import etree
 
 _AS_A_BROWSER = ParserConfig(css=CSS_PROFILES["strict"])  # the default puts spaces around every <span>
+_PARSER = etree.HTMLParser(encoding="utf-8")  # it has a lock, so threads can share it
+_OUTER_TABLES = etree.XPath("//table[not(ancestor::table)]")
 _BLANK_LINES = re.compile(r"\n{3,}")
 _MOST_PADDING = 30_000_000  # characters
 
@@ -25,16 +27,16 @@ def _flatten_huge_table(table: etree._Element) -> None:
 
 
 def plain_text(html: str) -> str:
-    tree = etree.fromstring(f"<html>{html}".encode(), etree.HTMLParser(encoding="utf-8"))
+    tree = etree.fromstring(f"<html>{html}".encode(), _PARSER)
     for link in tree.iter("a"):
         target = "%20".join(link.get("href", "").split())
         words = "".join(link.itertext()).strip()
         if target and not target.startswith("#") and words != target.removeprefix("mailto:"):
             etree.SubElement(link, "span").text = f" ({target})"
-    for table in tree.xpath("//table[not(ancestor::table)]"):
+    for table in _OUTER_TABLES(tree):
         _flatten_huge_table(table)
     # lxml has decoded the entities, and inscriptis decodes again: "&region" would become "®ion".
-    for element in tree.iter(etree.Element, etree.Comment):
+    for element in tree.iter(etree.Element, etree.Comment) if "&" in html else ():
         if element.text and "&" in element.text and element.tag is not etree.Comment:
             element.text = element.text.replace("&", "&amp;")
         if element.tail and "&" in element.tail:

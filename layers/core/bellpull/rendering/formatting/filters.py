@@ -9,11 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
 from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bellpull.domain.timing.zones import zone
 from bellpull.rendering.formatting.date_patterns import STYLES
@@ -33,8 +32,7 @@ if TYPE_CHECKING:
 MAX_PLACES = 24
 
 
-@dataclass(frozen=True, slots=True)
-class FormatSettings:
+class FormatSettings(NamedTuple):
     locale: str
     time_zone: str
     text_locale: str  # that of the file being rendered

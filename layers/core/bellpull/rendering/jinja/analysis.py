@@ -140,6 +140,20 @@ def _formatted(used: nodes.Filter) -> Iterator[tuple[Steps, str]]:
             yield steps, reader
 
 
+def inspected_names(node: nodes.Node) -> set[str]:
+    """Returns the variables that are used for more than being shown as they are, or tested for a value."""
+    match node:
+        case nodes.Name():
+            return set()
+        case nodes.Template() | nodes.Output() | nodes.With(targets=[]):  # the last is an included partial
+            pass
+        case nodes.If() | nodes.CondExpr() | nodes.And() | nodes.Or() | nodes.Not():
+            pass
+        case _:
+            return {each.name for each in node.find_all(nodes.Name)}
+    return {name for child in node.iter_child_nodes() for name in inspected_names(child)}
+
+
 def find_required_values(tree: nodes.Template, given: frozenset[str]) -> list[RequiredDataPath]:
     """Returns every read that fails if its value is missing. `given` variables are always present."""
     asked = (each.node for each in tree.find_all((nodes.Test, nodes.Filter)) if _guards(each) and each.node)

@@ -10,7 +10,12 @@ from jinja2 import Template, TemplateSyntaxError, UndefinedError, meta, nodes
 from bellpull.rendering.formatting.date_patterns import pattern_advice
 from bellpull.rendering.formatting.filters import FORMATS, FormatSettings
 from bellpull.rendering.formatting.values import BadTemplateValue
-from bellpull.rendering.jinja.analysis import DATE_FILTERS, filter_argument, find_required_values
+from bellpull.rendering.jinja.analysis import (
+    DATE_FILTERS,
+    filter_argument,
+    find_required_values,
+    inspected_names,
+)
 from bellpull.rendering.jinja.includes import PartialInliner
 from bellpull.rendering.jinja.sandbox import TemplateSandbox, joined_output, template_value, with_counting
 from bellpull.rendering.limits import BUDGET, OverLimit, RenderBudget
@@ -30,6 +35,7 @@ class CompiledField:
         self._partials = partials
         self._sandbox = _SANDBOXES[escapes]
         self._fault = fault  # makes the error for a message and a line of `source`
+        self._needs: dict[frozenset[str], list[RequiredDataPath]] = {}
 
     def _parse(self) -> nodes.Template:
         tree = self._sandbox.parse(self._source)
@@ -39,36 +45,52 @@ class CompiledField:
     @cached_property
     def partial_paths(self) -> set[str]:
         """The partials that have a part in this field, also through other partials."""
-        places = (self._partials.locate(node.lineno or 1) for node in self.tree.find_all(nodes.Node))
+        places = (self._partials.locate(node.lineno or 1) for node in self._nodes)
         return {place[0] for place in places if place}
 
     @property
     def text_length(self) -> int:
         """How many characters of fixed text it holds, with those of its partials."""
-        texts = (node.data for node in self.tree.find_all(nodes.TemplateData))
-        constants = (node.value for node in self.tree.find_all(nodes.Const) if isinstance(node.value, str))
-        return sum(map(len, texts)) + sum(map(len, constants))
+        texts = (node.data for node in self._nodes if isinstance(node, nodes.TemplateData))
+        constants = (node.value for node in self._nodes if isinstance(node, nodes.Const))
+        return sum(len(each) for each in (*texts, *constants) if isinstance(each, str))
+
+    @property
+    def tree(self) -> nodes.Template:
+        return self._tree_and_nodes[0]
+
+    @property
+    def _nodes(self) -> list[nodes.Node]:
+        """Every node as it was written. Finding the variables folds constant expressions in `tree`."""
+        return self._tree_and_nodes[1]
 
     @cached_property
-    def tree(self) -> nodes.Template:
+    def _tree_and_nodes(self) -> tuple[nodes.Template, list[nodes.Node]]:
         try:
             tree = self._parse()
+            written = list(tree.find_all(nodes.Node))
         except TemplateSyntaxError as error:
             raise self._fault(str(error.message), error.lineno) from None
         except (RecursionError, ValueError):
             raise self._fault("is nested too deeply, or holds too long a number") from None
-        if other := tree.find((nodes.Extends, nodes.Import, nodes.FromImport)):  # type: ignore[arg-type]
-            message = 'cannot load other files, but can `include` a partial; an email has `layout = "name"`'
-            raise self._fault(message, other.lineno)
-        # Jinja reports an unknown filter or test inside an `if` only when that branch runs. Check them now.
-        for used in tree.find_all((nodes.Filter, nodes.Test)):
-            is_filter = isinstance(used, nodes.Filter)
-            if used.name not in (self._sandbox.filters if is_filter else self._sandbox.tests):
-                kind = "filter" if is_filter else "test"
-                raise self._fault(f"there is no {kind} `{used.name}`", used.lineno)
-            if isinstance(used, nodes.Filter) and used.name in DATE_FILTERS:
-                self._check_date_pattern(filter_argument(used, "style"))
-        return tree
+        for node in written:
+            self._check(node)
+        return tree, written
+
+    def _check(self, node: nodes.Node) -> None:
+        match node:
+            case nodes.Extends() | nodes.Import() | nodes.FromImport():
+                message = (
+                    'cannot load other files, but can `include` a partial; an email has `layout = "name"`'
+                )
+                raise self._fault(message, node.lineno)
+            # Jinja reports an unknown filter or test inside an `if` only when that branch runs.
+            case nodes.Filter() if node.name not in self._sandbox.filters:
+                raise self._fault(f"there is no filter `{node.name}`", node.lineno)
+            case nodes.Test() if node.name not in self._sandbox.tests:
+                raise self._fault(f"there is no test `{node.name}`", node.lineno)
+            case nodes.Filter() if node.name in DATE_FILTERS:
+                self._check_date_pattern(filter_argument(node, "style"))
 
     def _check_date_pattern(self, argument: nodes.Node | None) -> None:
         if isinstance(argument, nodes.CondExpr):
@@ -78,10 +100,12 @@ class CompiledField:
             raise self._fault(f'"{argument.value}" would not give the date meant; {advice}', argument.lineno)
 
     def needs(self, given: frozenset[str]) -> list[RequiredDataPath]:
-        try:
-            return find_required_values(self.tree, given)
-        except RecursionError:
-            raise self._fault("is nested too deeply") from None
+        if given not in self._needs:
+            try:
+                self._needs[given] = find_required_values(self.tree, given)
+            except RecursionError:
+                raise self._fault("is nested too deeply") from None
+        return self._needs[given]
 
     @cached_property
     def _template_and_names(self) -> tuple[Template, frozenset[str]]:
@@ -99,6 +123,18 @@ class CompiledField:
     @property
     def reads(self) -> frozenset[str]:
         return self._template_and_names[1]
+
+    @cached_property
+    def inspects(self) -> set[str]:
+        """The variables that it does more with than show them as they are, or test them for a value."""
+        return inspected_names(self.tree)
+
+    @cached_property
+    def uses_time_zone(self) -> bool:
+        # `map` applies any filter, by a name that may come from the data.
+        return any(
+            isinstance(each, nodes.Filter) and each.name in (*DATE_FILTERS, "map") for each in self._nodes
+        )
 
     def run(self, values: Mapping[str, Any], formats: FormatSettings) -> str:
         template, names = self._template_and_names

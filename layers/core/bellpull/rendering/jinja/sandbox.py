@@ -1,6 +1,6 @@
 """Jinja's sandbox, with strict variables, values shown as text for people, and limits on work."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from functools import reduce, wraps
 from typing import Any
 
@@ -10,7 +10,7 @@ from jinja2.filters import make_attrgetter
 from jinja2.runtime import Context
 from jinja2.sandbox import MAX_RANGE, ImmutableSandboxedEnvironment, safe_range
 from jinja2.visitor import NodeTransformer
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from bellpull.rendering.formatting.display import ARITHMETIC, as_text, calculate, formattable, rounded
 from bellpull.rendering.formatting.filters import FILTERS, FORMATS
@@ -21,6 +21,7 @@ from bellpull.rendering.jinja.untrusted_calls import check_untrusted_call
 from bellpull.rendering.limits import (
     BUDGET,
     MAX_BITS,
+    MAX_OUTPUT,
     OverLimit,
     check_growth,
     check_length,
@@ -52,7 +53,7 @@ def template_value(value: Any) -> Any:
     """Returns a value from JSON as a template sees it."""
     if value is None:
         return _NULL
-    if isinstance(value, str | int):
+    if isinstance(value, (str, int)):
         return value
     if isinstance(value, float):
         # JSON has one kind of number, and some senders write order 8812 as 8812.0.
@@ -94,12 +95,16 @@ def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
 
 def _escaped(text: str) -> Markup:
     """Escapes a value for HTML, and marks the characters that the channel treats by their place."""
-    return text if isinstance(text, Markup) else Markup(FORMATS.get().mark_value(str(Markup.escape(text))))
+    if isinstance(text, Markup):
+        return text
+    escaped = escape(text)
+    marked = FORMATS.get().mark_value(str(escaped))
+    return escaped if marked == escaped else Markup(marked)
 
 
 @pass_context
 def _printed(context: Context, value: Any) -> str:
-    text: str = counted(as_text(value))
+    text: str = counted(value if isinstance(value, str) else as_text(value))
     return _escaped(text) if context.eval_ctx.autoescape else text
 
 
@@ -213,7 +218,9 @@ def joined_output(pieces: Iterable[str]) -> str:
     for piece in pieces:
         kept.append(piece)
         length += len(piece)
-        check_length(length)
+        if length > MAX_OUTPUT:
+            break
+    check_length(length)
     BUDGET.get().spend(length)
     return "".join(kept)
 
@@ -235,6 +242,10 @@ class TemplateSandbox(ImmutableSandboxedEnvironment):
         self.tests["none"] = lambda value: value is None or value is _NULL
         tests: dict[str, Any] = self.tests
         self.tests = {name: _counted_test(test) for name, test in tests.items()}
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """There are none. Jinja's own empty ChainMap is slow to go through, which each render does."""
+        return {}
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, dict):

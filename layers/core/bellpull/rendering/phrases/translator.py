@@ -32,7 +32,7 @@ def plural_categories(locale: str) -> list[str]:
 
 def fill(text: str, values: Mapping[str, object]) -> str:
     """Replaces placeholders. Unlike `str.format`, it gives a project's wording no way into an object."""
-    return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), text)
+    return PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), text) if values else text
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,7 @@
 """Renders two versions of a message: one to send, and one without secrets for the log."""
 
+import secrets
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import methodcaller
@@ -18,7 +20,6 @@ from bellpull.services import Services
 from bellpull.store.texts import PackedText, as_json
 
 HIDDEN = "[hidden]"
-_PERSONAL = frozenset({"user", "unsubscribe_url", "preferences_url"})
 _MEASURES = ("segments", "encoding")
 _LARGEST_DICTIONARY = 32_000  # bytes; deflate cannot use more
 
@@ -34,12 +35,16 @@ class RenderedMessage:
 
 
 class Composer:
-    """Renders the messages of one job. Text that is the same for a whole audience is rendered once."""
+    """Renders the messages of one job.
+
+    A broadcast's message is rendered once for all who get the same text. Each then gets their own links.
+    """
 
     def __init__(self, services: Services, *, sign_links: bool = False) -> None:
         self._services = services
         self._sign_links = sign_links
-        self._shared: dict[tuple[str, ...], RenderedMessage] = {}
+        self._stand_in = secrets.token_hex(16)
+        self._shared: dict[Hashable, RenderedMessage] = {}
         self._dictionaries: dict[tuple[str, ...], bytes] = {}
 
     def render(self, context: DeliveryContext) -> RenderedMessage:
@@ -52,13 +57,41 @@ class Composer:
         return self._render_once(context, own)
 
     def _render_once(self, context: DeliveryContext, templates: MessageTemplates) -> RenderedMessage:
-        notification, channel, reads = context.notification, context.delivery.channel, templates.reads
-        if context.channel.one_click_unsubscribe or not notification.is_broadcast or reads & _PERSONAL:
-            return self._render(context, templates)
-        key = (notification.id, channel, context.locale, context.time_zone)
-        if key not in self._shared:
-            self._shared[key] = self._render(context, templates)
-        return self._shared[key]
+        notification, channel, locale = context.notification, context.delivery.channel, context.locale
+        links = message_links(self._services, context, templates.reads, sign=self._sign_links)
+        envelope = envelope_of(context)
+        if not notification.is_broadcast or context.items:
+            return self._render(context, templates, links, envelope)
+        varies_by = templates.newest.varies_by(notification.template, channel, locale)
+        if varies_by == "user":
+            return self._render(context, templates, links, envelope)
+        stand_ins = self._stand_ins(links)
+        zone = context.time_zone if varies_by == "time_zone" else ""
+        # A rollback, or a change to the tenant, may come in the middle of a job.
+        tenant = context.tenant and as_json(context.tenant.in_templates)
+        key = (notification.id, channel, locale, zone, stand_ins, envelope, tenant, *templates.chosen)
+        shared = self._shared.get(key)
+        if shared is None:
+            shared = self._shared[key] = self._render(context, templates, stand_ins, envelope)
+        if stand_ins == links:
+            return shared
+        content = shared.content
+        for stand_in, link in zip(stand_ins, links, strict=True):
+            if link:
+                content = _with_token(content, stand_in, _token(link))
+        unsubscribe_url = shared.unsubscribe_url and links[0]
+        # The log hides the tokens, so its text is the same for everyone.
+        return replace(
+            shared, content=content, unsubscribe_url=unsubscribe_url, packed=self.pack(context, shared)
+        )
+
+    def _stand_ins(self, links: tuple[str, ...]) -> tuple[str, ...]:
+        """Returns the links with tokens that are nobody's, and that no request's data can hold."""
+        if not self._sign_links:
+            return links
+        return tuple(
+            link and f"{link.rpartition('/')[0]}/{place}{self._stand_in}" for place, link in enumerate(links)
+        )
 
     def pack(self, context: DeliveryContext, rendered: RenderedMessage) -> PackedText:
         notification, channel = context.notification, context.delivery.channel
@@ -76,11 +109,15 @@ class Composer:
             )
         return rendered.packed
 
-    def _render(self, context: DeliveryContext, templates: MessageTemplates) -> RenderedMessage:
+    def _render(
+        self,
+        context: DeliveryContext,
+        templates: MessageTemplates,
+        links: tuple[str, ...],
+        envelope: Envelope,
+    ) -> RenderedMessage:
         person, events = context.person, templates.events
-        unsubscribe, preferences = message_links(
-            self._services, context, templates.reads, sign=self._sign_links
-        )
+        unsubscribe, preferences = links
         user = {
             "id": person.id,
             "name": person.name or "",
@@ -114,10 +151,9 @@ class Composer:
             except Unrenderable:
                 shown = dict.fromkeys(content, HIDDEN)
             shown = shown | {name: content[name] for name in _MEASURES if name in content}
-        for link in (unsubscribe, preferences):
+        for link in links:
             if link and self._sign_links:
-                shown = with_texts_changed(shown, methodcaller("replace", link.rpartition("/")[2], "hidden"))
-        envelope = envelope_of(context)
+                shown = _with_token(shown, link, "hidden")
         if envelope != PLAIN_ENVELOPE:
             shown = shown | envelope.describe()
         return RenderedMessage(
@@ -127,6 +163,15 @@ class Composer:
             unsubscribe if context.channel.one_click_unsubscribe and unsubscribe else None,
             envelope,
         )
+
+
+def _token(link: str) -> str:
+    return link.rpartition("/")[2]
+
+
+def _with_token(content: Content, link: str, token: str) -> Content:
+    """Returns `content` with `token` in place of that of `link`."""
+    return with_texts_changed(content, methodcaller("replace", _token(link), token))
 
 
 def hide(data: dict[str, Any], secret: tuple[str, ...]) -> dict[str, Any]:

@@ -122,6 +122,16 @@ def test_an_empty_query_value_is_ignored_and_an_unknown_name_is_refused(bell):
     assert bell.get("/v1/broadcasts?limit=0").json["detail"].startswith("limit: must be greater than")
 
 
+def test_a_query_value_keeps_its_commas(bell):
+    """Powertools splits each value at its commas, which must not turn one tenant into another."""
+    bell.put("/v1/users/1/mutes/order:1?tenant=acme,eu", {})
+    mutes = {name: bell.get(f"/v1/users/1/mutes?tenant={name}").json["items"] for name in ("acme", "acme,eu")}
+    assert (len(mutes["acme"]), len(mutes["acme,eu"])) == (0, 1)
+    for tenant in ("acme", "acme,eu", "globex"):
+        bell.put(f"/v1/tenants/{tenant}", {})
+    assert [each["id"] for each in bell.get("/v1/tenants?cursor=acme,eu").json["items"]] == ["globex"]
+
+
 @pytest.mark.parametrize("body", ["null", "[]", '"text"'])
 def test_a_body_that_is_not_an_object_is_refused_even_where_none_is_needed(bell, body):
     assert bell.put("/v1/users/1", body=body).json["detail"] == "body: must be a JSON object."

@@ -18,15 +18,20 @@ _RECIPIENT = re.compile(r"(/v1/recipients)/(.+?)(/deliveries|/export|)", re.DOTA
 _TOPIC = re.compile(r"(/v1/topics)/(.+)(/subscribers)", re.DOTALL)
 _TOPIC_AND_USER = re.compile(r"(/v1/topics)/(.+?)(/subscribers/[^/]+)", re.DOTALL)
 
+# Powertools copies the headers several times, so it gets only those that it reads: for CORS, and for the
+# routes' `Header` parameters.
+_RESOLVER_HEADERS = ("origin", "idempotency-key")
+
 
 def resolver_event(request: ApiRequest) -> dict[str, Any]:
     """Return the event to give to the resolver."""
     method = "GET" if request.method == "HEAD" else request.method
+    headers = {name: request.headers[name] for name in _RESOLVER_HEADERS if name in request.headers}
     return {
         "rawPath": encoded_path(request),
         "requestContext": {"stage": "$default", "http": {"method": method}},
         # A body is JSON whatever its Content-Type says, because `curl -d` labels it as a form.
-        "headers": request.headers | {"content-type": "application/json"},
+        "headers": headers | {"content-type": "application/json"},
         "queryStringParameters": request.query,
         # surrogateescape carries invalid UTF-8 through to parse_json, which reports it.
         "body": request.body.decode(errors="surrogateescape") or "{}",

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from bellpull import topology
 from bellpull.api.operations import SCHEMA_REF, ApiRouter, Operation
 from bellpull.api.problems import MEDIA_TYPE
+from bellpull.api.request import ApiRequest
 from bellpull.api.resolver import ROUTERS, ApiResolver
 from bellpull.domain.terms import Json
 from bellpull.schemas import release_replies, replies
@@ -47,7 +48,7 @@ _THIS_DOCUMENT = {
 
 
 @router.page("GET", "/openapi.json")
-def openapi() -> Response[Json]:
+def openapi(request: ApiRequest) -> Response[Json]:
     return Response(200, "application/json", document(), {"Cache-Control": "no-store"})
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import Signature, signature
 from typing import Any, TypeVar, get_type_hints
 
-from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Request, Response
 from aws_lambda_powertools.event_handler.middlewares import NextMiddleware
 from aws_lambda_powertools.event_handler.middlewares.openapi_validation import (
     OpenAPIRequestValidationMiddleware,
@@ -25,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 SCHEMA_REF = "#/components/schemas/"
 
-# Listed on each route in place of enable_validation=True, which would validate before the caller is
+# Each route runs this in place of enable_validation=True, which would validate before the caller is
 # authorized, and would also validate responses, failing a request whose write has already happened.
 _VALIDATE_REQUEST = OpenAPIRequestValidationMiddleware()  # type: ignore[no-untyped-call]
 
@@ -64,7 +65,7 @@ class ApiRouter(APIGatewayHttpRouter):
     ) -> Callable[[F], F]:
         """Register a JSON route. The function's name is its operation id, and its docstring its summary.
 
-        The function calls its query model `query` and its body model `body`.
+        It takes the `ApiRequest` first, and calls its query model `query` and its body model `body`.
         """
 
         def register(function: F) -> F:
@@ -83,8 +84,8 @@ class ApiRouter(APIGatewayHttpRouter):
                     security=_security(access) if access else None,
                     status_code=status,
                     responses={status: _success(operation)},
-                    middlewares=[_json_middleware(operation, self._too_large), _VALIDATE_REQUEST],
-                )(function)
+                    middlewares=[_json_middleware(operation, self._too_large)],
+                )(_endpoint(function))
             return function
 
         return register
@@ -93,13 +94,34 @@ class ApiRouter(APIGatewayHttpRouter):
         """Register a route that needs no key, returns its own `Response`, and is left out of OpenAPI."""
         self.operations.append(Operation(method, _openapi_path(rule)))
         pattern = rule.replace(".", r"\.")  # Powertools reads a rule as a regular expression
-        return self.route(pattern, method, include_in_schema=False, middlewares=[_VALIDATE_REQUEST])
+        route = self.route(pattern, method, include_in_schema=False, middlewares=[_VALIDATE_REQUEST])
+
+        def register(function: F) -> F:
+            route(_endpoint(function))
+            return function
+
+        return register
+
+
+def _endpoint(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a route's function for Powertools, which passes its own `Request` and not our `ApiRequest`.
+
+    `Depends` could do this, but Powertools then parses the function's annotations again on every request.
+    """
+
+    def endpoint(request: Request, **parameters: Any) -> Any:
+        return function(request.context["request"], **parameters)
+
+    # Powertools validates and documents the parameters that it finds in the signature.
+    _, *parameters = signature(function).parameters.values()
+    endpoint.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return endpoint
 
 
 def _json_middleware(
     operation: Operation, too_large: Callable[[], Refused] | None
 ) -> Callable[..., Response[Any]]:
-    """Return the middleware that authorizes the caller before validation, and words validation errors."""
+    """Return the middleware that authorizes the caller, then validates the request and words its errors."""
 
     def middleware(app: APIGatewayHttpResolver, next_middleware: NextMiddleware) -> Response[Any]:
         request: ApiRequest = app.context["request"]
@@ -110,7 +132,7 @@ def _json_middleware(
         if too_large and len(request.body) > MAX_BODY:
             raise too_large()
         try:
-            response = next_middleware(app)
+            response = _VALIDATE_REQUEST.handler(app, next_middleware)
         except RequestValidationError as error:
             raise _validation_problem(error, operation) from None
         if operation.status == 204:

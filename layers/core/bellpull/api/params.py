@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from aws_lambda_powertools.event_handler import Depends, Request
 from aws_lambda_powertools.event_handler.openapi.params import Header, Path
 from pydantic import BeforeValidator
 
 from bellpull.api.adapter import decode_segment
-from bellpull.api.request import ApiRequest
 from bellpull.domain.people.addresses import parse_address
 from bellpull.schemas.fields import (
     Key,
@@ -21,16 +19,9 @@ from bellpull.schemas.fields import (
 )
 
 
-def _api_request(request: Request) -> ApiRequest:
-    api_request: ApiRequest = request.context["request"]
-    return api_request
-
-
 def _decoded(parse: Callable[[str], str]) -> BeforeValidator:
     return BeforeValidator(lambda segment: parse(decode_segment(segment)), json_schema_input_type=Key)
 
-
-CurrentRequest = Annotated[ApiRequest, Depends(_api_request)]
 
 # A path parameter must use one of these. As a plain `str` it would still be percent-encoded.
 PathId = Annotated[str, Path(), _decoded(parse_key)]
@@ -42,6 +33,7 @@ PathTopic = Annotated[str, Path(), _decoded(parse_topic)]
 PathAddress = Annotated[str, Path(), _decoded(parse_address)]  # pass it through `request.full_address`
 PathToken = Annotated[str, Path(), _decoded(str)]  # a link's token, which may be longer than an id
 
+# Powertools sees a header only if adapter.py passes it on.
 IdempotencyKey = Annotated[Key | None, Header(alias="Idempotency-Key")]
 
 

@@ -1,14 +1,19 @@
 """One HTTP request as API Gateway sent it (payload format 2.0), with the services and the caller."""
 
+from __future__ import annotations
+
 import base64
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bellpull.domain.errors import Refused
 from bellpull.domain.terms import Scope
-from bellpull.schemas.fields import MAX_BODY, full_address, invalid, parse_new_id
+from bellpull.schemas.fields import MAX_BODY, full_address, invalid
 from bellpull.services import Services
 from bellpull.topology import IAM_SEND_PREFIX, IAM_SEND_ROUTE
+
+if TYPE_CHECKING:
+    from bellpull.schemas.queries import TenantQuery
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,20 +52,14 @@ class ApiRequest:
             elif self.path.startswith("/iam/") and event.get("routeKey") != IAM_SEND_ROUTE:
                 self.iam_scope, self.path = "admin", self.path.removeprefix("/iam")
 
-    @property
-    def tenant(self) -> str | None:
+    def tenant(self, query: TenantQuery) -> str | None:
         """Return the tenant of the caller's token, or else of `?tenant=`. Refuse with 403 if they differ."""
         # An empty value is refused, since a caller's unset variable would otherwise reach every tenant.
-        written = (self.event.get("queryStringParameters") or {}).get("tenant")
-        if written is None:
-            return self.caller.tenant
-        try:
-            tenant = parse_new_id(written)
-        except ValueError as error:
-            raise invalid("tenant", error) from None
-        if self.caller.tenant not in (None, tenant):
+        if (self.event.get("queryStringParameters") or {}).get("tenant") == "":
+            raise invalid("tenant", "must not be blank")
+        if query.tenant and self.caller.tenant not in (None, query.tenant):
             raise Refused("forbidden", "tenant: this token is for another tenant.", 403)
-        return tenant
+        return query.tenant or self.caller.tenant
 
     def full_address(self, address: str) -> str:
         """Return a request's `address`, with the project's country code if it is a national number."""

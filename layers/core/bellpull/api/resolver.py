@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import Any
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, CORSConfig, Response
-from aws_lambda_powertools.event_handler.middlewares import NextMiddleware
 from pydantic_core import to_json
 
 from bellpull.api.adapter import encoded_path, parse_json
@@ -52,7 +51,7 @@ class ApiResolver(APIGatewayHttpResolver):
         )
         self.operations: list[Operation] = []
         self._included: set[str] = set()
-        self.use([_errors_to_responses])
+        self.exception_handler(Exception)(self._answer_error)
         self.not_found(lambda _: self._answer_unmatched())
         # Powertools' own answer to OPTIONS is 204 for any path, without an Allow header.
         self.route(".*", "OPTIONS", include_in_schema=False)(lambda: self._answer_unmatched())
@@ -68,6 +67,17 @@ class ApiResolver(APIGatewayHttpResolver):
             self.include_router(router)
             self.operations += router.operations
             self._included.add(module)
+
+    def _answer_error(self, error: Exception) -> Response[Any]:
+        """Turn any exception into a problem document, or into an error page for a recipient."""
+        request: ApiRequest = self.context["request"]
+        response = _problem_response(request, error)  # logs the error, unless it is the caller's
+        if not _is_recipient_link(request.path):
+            return response
+        # Imported here because it loads Jinja, which a first accept does not need (75 ms).
+        from bellpull.api.pages.recipient import RecipientPageRenderer
+
+        return RecipientPageRenderer(request).error_page(response)
 
     def _answer_unmatched(self) -> Response[Any]:
         """Answer 404 for an unknown path. For a known one, list its methods: 204 to OPTIONS, else 405."""
@@ -96,21 +106,6 @@ def _cors(origins: tuple[str, ...]) -> CORSConfig | None:
         expose_headers=["Retry-After"],
         max_age=7200,
     )
-
-
-def _errors_to_responses(app: APIGatewayHttpResolver, next_middleware: NextMiddleware) -> Response[Any]:
-    """Turn any exception into a problem document, or into an error page for a recipient."""
-    request: ApiRequest = app.context["request"]
-    try:
-        return next_middleware(app)
-    except Exception as error:
-        response = _problem_response(request, error)  # logs the error, unless it is the caller's
-    if not _is_recipient_link(request.path):
-        return response
-    # Imported here because it loads Jinja, which a first accept does not need (75 ms).
-    from bellpull.api.pages.recipient import RecipientPageRenderer
-
-    return RecipientPageRenderer(request).error_page(response)
 
 
 def _problem_response(request: ApiRequest, error: Exception) -> Response[Any]:

@@ -45,6 +45,10 @@ _DAY_AND_TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, hide_input_in_errors=True)
 
+    def __repr__(self) -> str:
+        """Leave out the values. Powertools formats each request's models for a debug log, even when off."""
+        return f"{type(self).__name__}(...)"
+
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -27,7 +27,7 @@ class Cursor(Model):
 
 
 class TenantQuery(Model):
-    """Declares `?tenant=` on a route. The route reads `request.tenant`, which covers tokens too."""
+    """Declares `?tenant=` on a route. The route reads `request.tenant(query)`, which covers tokens too."""
 
     model_config = ConfigDict(strict=False)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from aws_lambda_powertools.event_handler import Response
 
 from bellpull.api.operations import ApiRouter
-from bellpull.api.params import CurrentRequest
+from bellpull.api.request import ApiRequest
 from bellpull.rendering.phrases import Translator, phrase, plural_phrase
 from bellpull.services import Services
 
@@ -63,7 +63,7 @@ def _build_script(services: Services) -> str:
 
 
 @router.page("GET", "/bell.js")
-def script(request: CurrentRequest) -> Response[str]:
+def script(request: ApiRequest) -> Response[str]:
     """Serve the inbox bell, a web component."""
     headers = {
         "Content-Type": "text/javascript; charset=utf-8",

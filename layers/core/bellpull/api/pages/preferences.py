@@ -12,7 +12,7 @@ from bellpull.api.pages.link_owner import LinkOwner, link_owner
 from bellpull.api.pages.mute_list import mute_list, mute_position
 from bellpull.api.pages.recipient import RecipientPageRenderer, mask_address
 from bellpull.api.pages.zone_options import zone_options
-from bellpull.api.params import CurrentRequest, PathToken
+from bellpull.api.params import PathToken
 from bellpull.api.request import ApiRequest, check_size
 from bellpull.usecases.preferences.link_settings import save_settings, switched
 from bellpull.usecases.preferences.unsubscribes import is_left_everywhere
@@ -22,7 +22,7 @@ router = ApiRouter()
 
 
 @router.page("GET", "/preferences/<token>")
-def show(request: CurrentRequest, token: PathToken) -> Response[str]:
+def show(request: ApiRequest, token: PathToken) -> Response[str]:
     """Show a recipient's preference page."""
     owner = link_owner(request.services, request.services.tokens.read_preferences(token))
     if owner is None:
@@ -31,7 +31,7 @@ def show(request: CurrentRequest, token: PathToken) -> Response[str]:
 
 
 @router.page("POST", "/preferences/<token>")
-def save(request: CurrentRequest, token: PathToken) -> Response[str]:
+def save(request: ApiRequest, token: PathToken) -> Response[str]:
     """Save what the recipient changed. After an unmute or a change of language, show it unsaved."""
     services = request.services
     owner = link_owner(services, services.tokens.read_preferences(token))

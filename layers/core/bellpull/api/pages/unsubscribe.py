@@ -6,7 +6,7 @@ from bellpull.api.operations import ApiRouter
 from bellpull.api.pages.html import form_fields
 from bellpull.api.pages.link_owner import LinkOwner, link_owner, linked_tenant
 from bellpull.api.pages.recipient import RecipientPageRenderer, mask_address
-from bellpull.api.params import CurrentRequest, PathToken
+from bellpull.api.params import PathToken
 from bellpull.api.request import ApiRequest
 from bellpull.channels.registry import CHANNELS
 from bellpull.services import Services
@@ -75,7 +75,7 @@ _Subscription = _UserSubscription | _AddressSubscription
 
 
 @router.page("GET", "/unsubscribe/<token>")
-def ask(request: CurrentRequest, token: PathToken) -> Response[str]:
+def ask(request: ApiRequest, token: PathToken) -> Response[str]:
     """Ask the recipient to confirm, or show that they are unsubscribed."""
     subscription = _subscription(request.services, token)
     if subscription is None:
@@ -85,7 +85,7 @@ def ask(request: CurrentRequest, token: PathToken) -> Response[str]:
 
 
 @router.page("POST", "/unsubscribe/<token>")
-def confirm(request: CurrentRequest, token: PathToken) -> Response[str]:
+def confirm(request: ApiRequest, token: PathToken) -> Response[str]:
     """Turn off the link's category on its channel. Only the page's Undo turns it on again."""
     subscription = _subscription(request.services, token)
     if subscription is None:

@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from bellpull.api.access import allow
 from bellpull.api.operations import ApiRouter
-from bellpull.api.params import CurrentRequest, PathUserId
+from bellpull.api.params import PathUserId
 from bellpull.api.request import ApiRequest
 from bellpull.domain.errors import Refused
 from bellpull.domain.terms import Json
@@ -28,36 +28,34 @@ _GENERAL_ONLY = dict.fromkeys(
 
 
 @router.operation("GET", "/v1/users/<user_id>/preferences", _MAY_READ, reply="Preferences")
-def get_preferences(
-    request: CurrentRequest, user_id: PathUserId, query: Annotated[TenantQuery, Query()]
-) -> Json:
+def get_preferences(request: ApiRequest, user_id: PathUserId, query: Annotated[TenantQuery, Query()]) -> Json:
     """Preferences, in general or in one tenant. They are empty for a user who has set none"""
-    project = request.services.project
-    person, membership = memberships.read_member(request.services, user_id, request.tenant)
+    project, tenant = request.services.project, request.tenant(query)
+    person, membership = memberships.read_member(request.services, user_id, tenant)
     if membership:
         stored = _GENERAL_ONLY | choices.choices_of(project, membership)
     else:
         stored = people.preferences_of(project, person)
-    return address_opt_outs.shown_as_off(request.services, person, stored, request.tenant)
+    return address_opt_outs.shown_as_off(request.services, person, stored, tenant)
 
 
 @router.operation("GET", "/v1/users/<user_id>/preferences/effective", _MAY_READ, reply="EffectivePreferences")
 def get_effective_preferences(
-    request: CurrentRequest, user_id: PathUserId, query: Annotated[TenantQuery, Query()]
+    request: ApiRequest, user_id: PathUserId, query: Annotated[TenantQuery, Query()]
 ) -> Json:
     """What is in force for each category and channel, for a settings screen"""
-    return effective_preferences(request.services, user_id, request.tenant)
+    return effective_preferences(request.services, user_id, request.tenant(query))
 
 
 @router.operation(("PUT", "PATCH"), "/v1/users/<user_id>/preferences", _MAY_WRITE, reply="Preferences")
 def write_preferences(
-    request: CurrentRequest,
+    request: ApiRequest,
     user_id: PathUserId,
     query: Annotated[TenantQuery, Query()],
     body: PreferencesRequest,
 ) -> Json:
     """Replace preferences (PUT), or merge into them (PATCH), in general or in one tenant"""
-    tenant = request.tenant
+    tenant = request.tenant(query)
     reply = (
         _write_in_tenant(request, user_id, tenant, body) if tenant else _write_general(request, user_id, body)
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 from bellpull.api.access import allow
 from bellpull.api.operations import ApiRouter
-from bellpull.api.params import CurrentRequest
+from bellpull.api.request import ApiRequest
 from bellpull.pipeline.accept import prepare
 from bellpull.schemas.sending import NotificationRequest
 from bellpull.usecases.preview import preview as preview_notification
@@ -13,6 +13,6 @@ router = ApiRouter()
 
 
 @router.operation("POST", "/v1/notifications/preview", allow("read"), reply="Preview")
-def preview(request: CurrentRequest, body: NotificationRequest) -> dict[str, Any]:
+def preview(request: ApiRequest, body: NotificationRequest) -> dict[str, Any]:
     """See what would be sent, and send nothing"""
     return preview_notification(request.services, prepare(request.services, body, request.caller.id))

@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from bellpull.api.access import allow
 from bellpull.api.operations import ApiRouter
-from bellpull.api.params import CurrentRequest, PathAddress
+from bellpull.api.params import PathAddress
 from bellpull.api.request import ApiRequest
 from bellpull.api.routes import users
 from bellpull.domain.terms import Json
@@ -22,7 +22,7 @@ def _id_of(request: ApiRequest, address: str) -> str:
 
 
 @router.operation("GET", "/v1/recipients/<address>", allow("read", "users"), reply="Recipient")
-def get_recipient(request: CurrentRequest, address: PathAddress) -> Json:
+def get_recipient(request: ApiRequest, address: PathAddress) -> Json:
     """An address in its normal form, and the id of its log if it was sent to with `to`"""
     address = request.full_address(address)
     return {"address": address, "user_id": recipients.logged_id(request.services, address)}
@@ -30,16 +30,14 @@ def get_recipient(request: CurrentRequest, address: PathAddress) -> Json:
 
 @router.operation("GET", "/v1/recipients/<address>/deliveries", allow("read"), reply="DeliveryPage")
 def list_recipient_deliveries(
-    request: CurrentRequest, address: PathAddress, query: Annotated[LogQuery, Query()]
+    request: ApiRequest, address: PathAddress, query: Annotated[LogQuery, Query()]
 ) -> Json:
     """What was sent to an address with `to`, and why not"""
     return users.list_deliveries(request, _id_of(request, address), query)
 
 
 @router.operation("GET", "/v1/recipients/<address>/export", allow("read"), reply="ExportPage")
-def export_recipient(
-    request: CurrentRequest, address: PathAddress, query: Annotated[Cursor, Query()]
-) -> Json:
+def export_recipient(request: ApiRequest, address: PathAddress, query: Annotated[Cursor, Query()]) -> Json:
     """All that is stored on a `to` recipient; follow `next` for the rest"""
     return privacy.export(
         request.services, _id_of(request, address), query.cursor, request.full_address(address)
@@ -47,6 +45,6 @@ def export_recipient(
 
 
 @router.operation("DELETE", "/v1/recipients/<address>", allow("users"), status=204)
-def erase_recipient(request: CurrentRequest, address: PathAddress) -> None:
+def erase_recipient(request: ApiRequest, address: PathAddress) -> None:
     """Erase what was sent to an address with `to`. Its opt-outs stay, and so does any user who has it"""
     privacy.erase(request.services, _id_of(request, address))

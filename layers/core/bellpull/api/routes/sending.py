@@ -5,7 +5,7 @@ from typing import Any
 from bellpull.api.access import allow, require_scope
 from bellpull.api.batches import run_batch
 from bellpull.api.operations import ApiRouter
-from bellpull.api.params import CurrentRequest, IdempotencyKey, one_idempotency_key
+from bellpull.api.params import IdempotencyKey, one_idempotency_key
 from bellpull.api.request import ApiRequest
 from bellpull.domain.verification import VERIFY
 from bellpull.pipeline.accept import accept
@@ -22,7 +22,7 @@ def _accept(request: ApiRequest, notification: NotificationRequest) -> dict[str,
 
 
 @router.operation("POST", "/v1/notifications", allow("send", "broadcast"), status=202, reply="Accepted")
-def send(request: CurrentRequest, body: NotificationRequest, key: IdempotencyKey = None) -> dict[str, str]:
+def send(request: ApiRequest, body: NotificationRequest, key: IdempotencyKey = None) -> dict[str, str]:
     """Send a notification"""
     body.idempotency_key = one_idempotency_key(key, body.idempotency_key)
     return _accept(request, body)
@@ -31,9 +31,7 @@ def send(request: CurrentRequest, body: NotificationRequest, key: IdempotencyKey
 @router.operation(
     "POST", "/v1/notifications/batch", allow("send", "broadcast"), status=202, reply="BatchResults"
 )
-def send_batch(
-    request: CurrentRequest, body: NotificationBatch, key: IdempotencyKey = None
-) -> dict[str, Any]:
+def send_batch(request: ApiRequest, body: NotificationBatch, key: IdempotencyKey = None) -> dict[str, Any]:
     """Send up to 100 notifications"""
 
     def run(index: int, notification: NotificationRequest) -> dict[str, str]:

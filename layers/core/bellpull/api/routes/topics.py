@@ -6,7 +6,8 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from bellpull.api.access import allow
 from bellpull.api.operations import ApiRouter
-from bellpull.api.params import CurrentRequest, PathTopic, PathUserId
+from bellpull.api.params import PathTopic, PathUserId
+from bellpull.api.request import ApiRequest
 from bellpull.pipeline.shared.requests.new_ids import check_topic, check_user_ids
 from bellpull.schemas.people import Subscribers
 from bellpull.schemas.queries import UserPaging
@@ -15,7 +16,7 @@ router = ApiRouter()
 
 
 @router.operation("POST", "/v1/topics/<topic>/subscribers", allow("users"), reply="Subscribed")
-def subscribe(request: CurrentRequest, topic: PathTopic, body: Subscribers) -> dict[str, Any]:
+def subscribe(request: ApiRequest, topic: PathTopic, body: Subscribers) -> dict[str, Any]:
     """Subscribe up to 1,000 users"""
     check_topic(request.services, topic)
     check_user_ids(request.services, body.user_ids, "user_ids")
@@ -25,7 +26,7 @@ def subscribe(request: CurrentRequest, topic: PathTopic, body: Subscribers) -> d
 
 @router.operation("GET", "/v1/topics/<topic>/subscribers", allow("read", "users"), reply="SubscriberPage")
 def list_subscribers(
-    request: CurrentRequest, topic: PathTopic, query: Annotated[UserPaging, Query()]
+    request: ApiRequest, topic: PathTopic, query: Annotated[UserPaging, Query()]
 ) -> dict[str, Any]:
     """A topic's subscribers, in no particular order"""
     user_ids, next_cursor = request.services.store.topics.subscribers(topic, query.limit, query.cursor)
@@ -33,6 +34,6 @@ def list_subscribers(
 
 
 @router.operation("DELETE", "/v1/topics/<topic>/subscribers/<user_id>", allow("users"), status=204)
-def unsubscribe(request: CurrentRequest, topic: PathTopic, user_id: PathUserId) -> None:
+def unsubscribe(request: ApiRequest, topic: PathTopic, user_id: PathUserId) -> None:
     """Unsubscribe a user"""
     request.services.store.topics.unsubscribe(topic, user_id)

@@ -9,7 +9,8 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from bellpull.api.access import USER_TOKEN_PREFIX, allow
 from bellpull.api.batches import run_batch
 from bellpull.api.operations import ApiRouter
-from bellpull.api.params import CurrentRequest, PathId, PathLoggedId, PathUserId
+from bellpull.api.params import PathId, PathLoggedId, PathUserId
+from bellpull.api.request import ApiRequest
 from bellpull.domain.deliveries.delivery import user_key
 from bellpull.domain.errors import Refused
 from bellpull.domain.people.person import Person
@@ -35,7 +36,7 @@ router = ApiRouter()
 
 
 @router.operation("GET", "/v1/users", allow("read", "users"), reply="UserPage")
-def find_users(request: CurrentRequest, query: Annotated[AddressQuery, Query()]) -> Json:
+def find_users(request: ApiRequest, query: Annotated[AddressQuery, Query()]) -> Json:
     """The users who have an email address or a phone number"""
     address = query.email or full_address(
         "phone", query.phone or "", request.services.project.default_country
@@ -49,7 +50,7 @@ def find_users(request: CurrentRequest, query: Annotated[AddressQuery, Query()])
 
 
 @router.operation("POST", "/v1/users/batch", allow("users"), reply="BatchResults")
-def merge_users(request: CurrentRequest, body: UserBatch) -> Json:
+def merge_users(request: ApiRequest, body: UserBatch) -> Json:
     """Create or update up to 1,000 users"""
 
     def run(_: int, entry: UserEntry) -> Json:
@@ -68,13 +69,13 @@ def merge_users(request: CurrentRequest, body: UserBatch) -> Json:
 
 
 @router.operation("GET", "/v1/users/<user_id>", allow("read", "users"), reply="User")
-def get_user(request: CurrentRequest, user_id: PathLoggedId) -> Json:
+def get_user(request: ApiRequest, user_id: PathLoggedId) -> Json:
     """A profile"""
     return people.profile_of(people.existing(request.services, user_id))
 
 
 @router.operation(("PUT", "PATCH"), "/v1/users/<user_id>", allow("users"), reply="User")
-def write_user(request: CurrentRequest, user_id: PathUserId, body: UserRequest) -> Json:
+def write_user(request: ApiRequest, user_id: PathUserId, body: UserRequest) -> Json:
     """Replace a profile (PUT), or merge into it (PATCH)"""
     if body.user_id not in (None, user_id):
         raise invalid("user_id", "differs from the id in the path. Leave it out")
@@ -91,13 +92,13 @@ def write_user(request: CurrentRequest, user_id: PathUserId, body: UserRequest) 
 
 
 @router.operation("POST", "/v1/users/<user_id>/webhook/secret", allow("users"), reply="WebhookSecret")
-def replace_webhook_secret(request: CurrentRequest, user_id: PathUserId) -> Json:
+def replace_webhook_secret(request: ApiRequest, user_id: PathUserId) -> Json:
     """Make a new signing secret for a user's `json` webhook. The old one also signs for a day"""
     return {"secret": destinations.replace_secret(request.services, user_id)}
 
 
 @router.operation("DELETE", "/v1/users/<user_id>", allow("users"), status=204)
-def erase_user(request: CurrentRequest, user_id: PathLoggedId) -> None:
+def erase_user(request: ApiRequest, user_id: PathLoggedId) -> None:
     """Erase a user"""
     privacy.erase(request.services, user_id)
 
@@ -105,7 +106,7 @@ def erase_user(request: CurrentRequest, user_id: PathLoggedId) -> None:
 @router.operation(
     "GET", "/v1/users/<user_id>/devices", allow("read", "users", user_token=True), reply="DevicePage"
 )
-def list_devices(request: CurrentRequest, user_id: PathUserId) -> Json:
+def list_devices(request: ApiRequest, user_id: PathUserId) -> Json:
     """Devices, the last seen first"""
     person = request.services.store.people.get(user_id)
     return {"items": people.devices_of(person, request.services.clock.now()), "next": None}
@@ -114,7 +115,7 @@ def list_devices(request: CurrentRequest, user_id: PathUserId) -> Json:
 @router.operation(
     "POST", "/v1/users/<user_id>/devices", allow("users", user_token=True), status=201, reply="Device"
 )
-def register_device(request: CurrentRequest, user_id: PathUserId, body: DeviceRequest) -> Json:
+def register_device(request: ApiRequest, user_id: PathUserId, body: DeviceRequest) -> Json:
     """Register a push token or a browser's subscription, and take it from any other user"""
     now = request.services.clock.now()
     people.write(
@@ -126,7 +127,7 @@ def register_device(request: CurrentRequest, user_id: PathUserId, body: DeviceRe
 @router.operation(
     "DELETE", "/v1/users/<user_id>/devices/<device_id>", allow("users", user_token=True), status=204
 )
-def remove_device(request: CurrentRequest, user_id: PathUserId, device_id: PathId) -> None:
+def remove_device(request: ApiRequest, user_id: PathUserId, device_id: PathId) -> None:
     """Remove a device"""
     if not re.fullmatch("dev_[0-9a-f]+", device_id):
         raise Refused("unknown_device", "device_id: must be a device's `id`, and not its push token.", 404)
@@ -134,7 +135,7 @@ def remove_device(request: CurrentRequest, user_id: PathUserId, device_id: PathI
 
 
 @router.operation("POST", "/v1/users/<user_id>/token", allow("users"), reply="UserToken")
-def issue_token(request: CurrentRequest, user_id: PathUserId, body: TokenRequest) -> Json:
+def issue_token(request: ApiRequest, user_id: PathUserId, body: TokenRequest) -> Json:
     """A token for that user's own inbox, devices, preferences and opens"""
     clock = request.services.clock
     expires_at = int(clock.now()) + body.expires_in
@@ -147,9 +148,7 @@ def issue_token(request: CurrentRequest, user_id: PathUserId, body: TokenRequest
 
 
 @router.operation("GET", "/v1/users/<user_id>/deliveries", allow("read"), reply="DeliveryPage")
-def list_deliveries(
-    request: CurrentRequest, user_id: PathLoggedId, query: Annotated[LogQuery, Query()]
-) -> Json:
+def list_deliveries(request: ApiRequest, user_id: PathLoggedId, query: Annotated[LogQuery, Query()]) -> Json:
     """What this user got, and why not"""
     since = query.since.timestamp() if query.since else None
     return delivery_log(
@@ -160,11 +159,11 @@ def list_deliveries(
         query.category,
         query.channel,
         since,
-        tenant=request.tenant,
+        tenant=request.tenant(query),
     )
 
 
 @router.operation("GET", "/v1/users/<user_id>/export", allow("read"), reply="ExportPage")
-def export_user(request: CurrentRequest, user_id: PathLoggedId, query: Annotated[Cursor, Query()]) -> Json:
+def export_user(request: ApiRequest, user_id: PathLoggedId, query: Annotated[Cursor, Query()]) -> Json:
     """All that is stored on a user; follow `next` for the rest"""
     return privacy.export(request.services, user_id, query.cursor)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
@@ -54,6 +55,33 @@ def _require_role(request: ConsoleRequest, route: ConsoleRoute) -> None:
         raise Refused("forbidden", f"This needs the {route.role} role, which you do not have.", 403)
 
 
+@cache
+def _page_renderer(live_url: str) -> PageRenderer:
+    """Cached, so that the pages are compiled once however often the local service reloads or resets."""
+    reachable = f"'self' {live_url}".strip()
+    renderer = PageRenderer(
+        Path(__file__).parent,
+        "console.css",
+        f"; script-src 'self'; connect-src {reachable}; frame-src 'self'",
+    )
+    renderer.jinja.globals.update(
+        with_query=with_query,
+        explain=explain,
+        explain_step=explain_step,
+        sender_name=sender_name,
+        status_counts=notifications.status_counts,
+        status_label=notifications.status_label,
+        device_name=notifications.device_name,
+        ACCEPTED=ACCEPTED,
+        BLOCK_CAUSES=BLOCK_CAUSES,
+        CHANNELS=CHANNELS,
+        STATUSES=STATUSES,
+        UNFINISHED=UNFINISHED,
+    )
+    renderer.jinja.filters.update(time=readable_time, instant=datetime.fromisoformat, shell=shlex.quote)
+    return renderer
+
+
 class Console:
     def __init__(self, place: Place, record_audit: RecordAudit = lambda *_: None, live_url: str = "") -> None:
         """`live_url` is the socket that the pages' inbox bell may open. Only the local console has a bell."""
@@ -71,29 +99,7 @@ class Console:
         )
         tabs = [(each.tab.order, each) for each in routes if isinstance(each, ConsolePage) and each.tab]
         self._tabs = [page for _, page in sorted(tabs, key=lambda tab: tab[0])]
-        reachable = f"'self' {live_url}".strip()
-        self._renderer = PageRenderer(
-            Path(__file__).parent,
-            "console.css",
-            f"; script-src 'self'; connect-src {reachable}; frame-src 'self'",
-        )
-        self._renderer.jinja.globals.update(
-            with_query=with_query,
-            explain=explain,
-            explain_step=explain_step,
-            sender_name=sender_name,
-            status_counts=notifications.status_counts,
-            status_label=notifications.status_label,
-            device_name=notifications.device_name,
-            ACCEPTED=ACCEPTED,
-            BLOCK_CAUSES=BLOCK_CAUSES,
-            CHANNELS=CHANNELS,
-            STATUSES=STATUSES,
-            UNFINISHED=UNFINISHED,
-        )
-        self._renderer.jinja.filters.update(
-            time=readable_time, instant=datetime.fromisoformat, shell=shlex.quote
-        )
+        self._renderer = _page_renderer(live_url)
 
     def respond(self, request: ConsoleRequest, method: str, target: str, body: bytes) -> ConsoleResponse:
         path, _, query = target.partition("?")

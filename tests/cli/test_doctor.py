@@ -187,6 +187,15 @@ def test_a_new_account_is_told_of_the_memory_setting_before_its_first_deploy(exa
     assert "max_memory" not in examine(DescribeStacks="ValidationError").stdout
 
 
+def test_a_cure_for_a_stage_names_that_stage(examine, tmp_path):
+    config = tmp_path / "bellpull.toml"
+    config.write_text(config.read_text("utf-8") + "\n[stages.trial]\n", "utf-8")
+    slow = {"Quotas": [{"QuotaName": "CreatePlatformEndpoint Transactions per Second", "Value": 30}]}
+    assert (
+        "bellpull devices prepare --stage trial" in examine("--stage", "trial", ListServiceQuotas=slow).stdout
+    )
+
+
 def test_a_user_pool_is_checked_for_open_sign_up_and_for_staff_who_cannot_sign_in(examine, tmp_path):
     emails = [f"{name}@example.com" for name in ("absent", "fine", "unverified")]
     (tmp_path / "bellpull.toml").write_text(f'[console]\nsign_in = "cognito"\nroles.admin.emails = {emails}')

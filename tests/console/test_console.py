@@ -71,6 +71,13 @@ def test_sample_audience_can_be_sent_to(bell, monkeypatch):
     assert "20 of 20 deliveries, to 10 people" in text(bell, "/console/broadcasts")
 
 
+def test_a_broadcast_to_one_subscriber_reached_one_person(bell):
+    bell.post("/v1/topics/news/subscribers", {"user_ids": ["ada"]})
+    bell.send(topic="news", category="order_shipped", data={"order_id": 1, "carrier": "UPS"})
+    bell.settle()
+    assert "deliveries, to 1 person" in text(bell, "/console/broadcasts")
+
+
 def test_samples_go_out_though_the_clock_stands_still(bell):
     bell.user("ada", phone="+12025550123")
     for _ in range(5):

@@ -1,6 +1,7 @@
 """`bellpull templates publish`, `pull`, `releases` and `rollback`, from a copy of the deployed project."""
 
 import shutil
+from datetime import timedelta
 
 import pytest
 
@@ -97,7 +98,8 @@ def test_the_client_tries_a_draft(front):
         base, files = client.release()["id"], {FILE: sms("draft")}
         assert client.check_draft(base, files)["ok"]
         assert client.preview_draft(base, files, "note")["items"][0]["content"]["body"] == "draft"
-        assert client.send_draft(base, files, {"user_id": 1, "category": "note"}).startswith("ntf_")
+        test = {"user_id": 1, "category": "note", "expires_in": timedelta(minutes=5)}
+        assert client.send_draft(base, files, test).startswith("ntf_")
         assert [each["change"] for each in client.release_changes(base)] == ["added"]
         assert client.release_conflicts() == []
 

@@ -24,13 +24,12 @@ class Routes:
     def _export(self, target: str) -> schemas.Export:
         pages = self._http.pages(target)
         whole = next(pages)
-        whole.setdefault("files", [])  # release 0.1.0 has none
+        for part in ("files", "tenants", "mutes"):  # release 0.1.0 has none of these
+            whole.setdefault(part, [])
         for page in pages:
-            for part in ("topics", "notifications", "deliveries", "inbox"):
-                whole[part] += page[part]
+            for part in ("topics", "notifications", "deliveries", "inbox", "tenants", "mutes"):
+                whole[part] += page.get(part, ())
             whole["files"] += [each for each in page.get("files", ()) if each not in whole["files"]]
-            whole["tenants"] = [*whole.get("tenants", ()), *page.get("tenants", ())]  # 0.1.0 has none
-            whole["mutes"] = [*whole.get("mutes", ()), *page.get("mutes", ())]
         whole["topics"] = list(dict.fromkeys(whole["topics"]))  # release 0.1.0 repeats them on each page
         # A notification appears twice if its deliveries span two pages.
         by_id = {each["notification_id"]: each for each in whole["notifications"]}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bellpull_client import schemas
-from bellpull_client.routes.base import Routes
+from bellpull_client.routes.base import Routes, TenantId
 
 _MOST_INLINE = 700_000  # characters of base64; a request may have 1 MB, with its data and its users
 
@@ -33,7 +33,7 @@ class FileRoutes(Routes):
         self,
         file: schemas.AttachmentRequest,
         *,
-        tenant: str | int | None = None,
+        tenant: TenantId | None = None,
         idempotency_key: str | None = None,
     ) -> schemas.AttachmentRequest:
         """Upload what `attachment` returned. The result can be attached to any number of sends.

@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 from bellpull_client import schemas
 from bellpull_client.batches import MOST_NOTIFICATIONS
 from bellpull_client.errors import BellpullError
-from bellpull_client.routes.base import UserId
+from bellpull_client.routes.base import TenantId, UserId
 from bellpull_client.routes.files import FileRoutes
 from bellpull_client.schemas import Channel
 from bellpull_client.spans import EXPIRY, with_spans
@@ -52,7 +52,7 @@ class NotificationRoutes(FileRoutes):
             schemas.NotificationReport, self._http.call("POST", target, schemas.Cancel(retract=retract))
         )
 
-    def cancel_about(self, key: str, *, tenant: str | None = None) -> schemas.CancelledByKey:
+    def cancel_about(self, key: str, *, tenant: TenantId | None = None) -> schemas.CancelledByKey:
         """Cancel all that was accepted with this `about` key until now, and has not reached a provider."""
         body = {"about": key, "tenant": tenant}
         return cast(schemas.CancelledByKey, self._http.call("POST", "/v1/notifications/cancel", body))

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from bellpull_client import schemas
 from bellpull_client.routes.base import Routes
+from bellpull_client.spans import EXPIRY, with_spans
 from bellpull_client.transport import path
 
 FileChanges = Mapping[str, str | None]
@@ -58,6 +59,6 @@ class ReleaseRoutes(Routes):
 
     def send_draft(self, base: str, files: FileChanges, notification: schemas.NotificationRequest) -> str:
         """Send one test from changes that are not published, and return its notification's id."""
-        body = {"base": base, "files": dict(files), "notification": notification}
+        body = {"base": base, "files": dict(files), "notification": with_spans(notification, EXPIRY)}
         reply = self._http.call("POST", "/v1/releases/draft/send", body, repeatable=False)
         return str(reply["notification_id"])

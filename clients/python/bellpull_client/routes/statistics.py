@@ -4,7 +4,7 @@ from datetime import date
 from typing import Literal, cast
 
 from bellpull_client import schemas
-from bellpull_client.routes.base import Routes
+from bellpull_client.routes.base import Routes, TenantId
 from bellpull_client.schemas import Channel
 
 
@@ -17,7 +17,7 @@ class StatisticsRoutes(Routes):
         until: date | str | None = None,
         category: str | None = None,
         channel: Channel | None = None,
-        tenant: str | int | None = None,
+        tenant: TenantId | None = None,
     ) -> schemas.Stats:
         """Count deliveries by status. Days are UTC, `until` is exclusive, and the default is 30 days."""
         filters = {"since": since, "until": until, "category": category, "channel": channel, "tenant": tenant}

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options and arguments that several commands share."""
 
 import json
 from pathlib import Path
@@ -27,3 +27,6 @@ def not_empty(text: str) -> str:
     if not text.strip():
         raise typer.BadParameter("must not be empty")
     return text
+
+
+UserId = Annotated[str, typer.Argument(callback=not_empty, help="The user's id.")]

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import typer
 
-_HARMLESS = (
-    "\u00a0\u200c\u200d\u202f\u3000"  # special spaces, and the joiners used in some scripts and in emoji
-)
+# Special spaces, and the joiners used in some scripts and in emoji.
+_HARMLESS = "\u00a0\u200c\u200d\u202f\u3000"
 _UNWRAPPED = 10_000  # columns, so that a pipe gets each row on one line
 
 

@@ -97,9 +97,8 @@ class WorkingCopy:
         return {path: self._live.get(path) for path in sorted(theirs)}
 
     def write(self, changes: Mapping[str, str | None]) -> None:
-        files = {
-            self._inside(path): text for path, text in changes.items()
-        }  # all are checked before any write
+        """Checks every path before it writes any file."""
+        files = {self._inside(path): text for path, text in changes.items()}
         for file, text in files.items():
             if text is None:
                 file.unlink()

@@ -6,10 +6,12 @@ from functools import partial
 from bellpull import topology
 from bellpull.channels.sms.spec import SMS
 from bellpull.cli.account import Account
-from bellpull.cli.checkup.finding import Check, Verdict, command, more_quota, verdict
+from bellpull.cli.checkup.finding import Check, Verdict, bellpull_command, command, more_quota, verdict
 from bellpull.cli.checkup.templates import conflicts
 from bellpull.cli.dead_letters import dead_letters
 from bellpull.project import Project
+
+_DEPLOYED = ("CREATE_COMPLETE", "UPDATE_COMPLETE")
 
 
 def checks(account: Account, project: Project) -> Iterator[Check]:
@@ -28,10 +30,6 @@ def checks(account: Account, project: Project) -> Iterator[Check]:
         yield "dead letters", partial(_dead_letters, account)
 
 
-def _staged(account: Account, line: str) -> str:
-    return f"\n{line} --stage {account.stage}" if account.stage else f"\n{line}"
-
-
 def _configuration(project: Project) -> Iterator[Verdict]:
     for channel, needs in project.left_out.items():
         yield "warning", f"The {channel} channel is left out.", f"In bellpull.toml, {needs}."
@@ -43,7 +41,7 @@ def _stack(account: Account) -> Iterator[Verdict]:
     status = account.stack["StackStatus"] if account.stack else "not deployed"
     detail = f"{account.prefix} in account {account.settings.account}, region {account.region}, is {status}."
     deploy = "npx aws-cdk deploy --all" + (f" -c stage={account.stage}" if account.stage else "")
-    yield verdict(status in ("CREATE_COMPLETE", "UPDATE_COMPLETE"), detail, detail, f"Deploy it:\n{deploy}")
+    yield verdict(status in _DEPLOYED, detail, detail, f"Deploy it:\n{deploy}")
 
 
 def _concurrency(account: Account, project: Project) -> Iterator[Verdict]:
@@ -56,7 +54,7 @@ def _concurrency(account: Account, project: Project) -> Iterator[Verdict]:
     )
     yield verdict(free >= needed, detail, f"{detail} Urgent messages can wait behind bulk.", cure)
     # No API gives the memory quota. AWS reduces it for the same new accounts whose concurrency it reduces.
-    deployed = account.stack and account.stack["StackStatus"] in ("CREATE_COMPLETE", "UPDATE_COMPLETE")
+    deployed = account.stack and account.stack["StackStatus"] in _DEPLOYED
     if total < 1000 and project.deploy.max_memory > 512 and not deployed:
         yield (
             "warning",
@@ -90,7 +88,7 @@ def _log_groups(account: Account, project: Project) -> Iterator[Verdict]:
 
 
 def _keys(account: Account) -> Iterator[Verdict]:
-    cure = "Make one:" + _staged(account, "bellpull keys create backend")
+    cure = "Make one:" + bellpull_command(account, "keys create backend")
     yield verdict(account.store.api_keys.all(), "There is a key.", "There is no key yet.", cure, "warning")
 
 
@@ -127,5 +125,5 @@ def _alarms(account: Account) -> Iterator[Verdict]:
 
 def _dead_letters(account: Account) -> Iterator[Verdict]:
     waiting = sum(source.count() for source in dead_letters(account).values())
-    cure = "See what they are:" + _staged(account, "bellpull dlq list")
+    cure = "See what they are:" + bellpull_command(account, "dlq list")
     yield verdict(not waiting, "There are none.", f"{waiting} wait to be sent again.", cure)

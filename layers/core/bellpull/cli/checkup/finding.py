@@ -1,9 +1,11 @@
-"""A check's result, and the AWS commands that fix a problem."""
+"""A check's result, and the commands that fix a problem."""
 
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+from bellpull.cli.account import Account
 
 State = Literal["ok", "warning", "problem", "unknown"]
 Verdict = tuple[State, str, str]
@@ -33,6 +35,11 @@ def command(words: str, region: str, **options: str | bool) -> str:
     for name, value in {**options, "region": region}.items():
         line += [f"--{name.replace('_', '-')}", *([value] if isinstance(value, str) else [])]
     return f"\n{shlex.join(line)}"
+
+
+def bellpull_command(account: Account, words: str) -> str:
+    """Returns one of our commands for the stage that is being checked, on a line of its own."""
+    return f"\nbellpull {words}" + (f" --stage {account.stage}" if account.stage else "")
 
 
 def more_quota(service: str, code: str, wanted: float, region: str) -> str:

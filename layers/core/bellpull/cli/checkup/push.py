@@ -7,7 +7,15 @@ from functools import partial
 from bellpull.channels.push.config import PushProviderConfig
 from bellpull.channels.push.endpoint_quota import default_endpoint_quota
 from bellpull.cli.account import Account
-from bellpull.cli.checkup.finding import Check, Verdict, command, more_quota, verdict, within
+from bellpull.cli.checkup.finding import (
+    Check,
+    Verdict,
+    bellpull_command,
+    command,
+    more_quota,
+    verdict,
+    within,
+)
 from bellpull.project import Project
 from bellpull.topology import CALLBACK_TOPIC
 
@@ -81,5 +89,6 @@ def _endpoint_rate(account: Account, region: str, rate: float) -> Iterator[Verdi
     own = (each["Value"] for each in quotas if "CreatePlatformEndpoint" in each["QuotaName"])
     allowed = next(own, default_endpoint_quota(region))
     detail = f"SNS makes {allowed:g} endpoints a second in {region}, and a device's first push needs one."
-    cure = "After an import, and before a large broadcast, make them ahead:\nbellpull devices prepare"
+    prepare = bellpull_command(account, "devices prepare")
+    cure = f"After an import, and before a large broadcast, make them ahead:{prepare}"
     yield verdict(allowed >= rate, detail, detail, cure, "warning")

@@ -6,7 +6,8 @@ import typer
 
 from bellpull.cli.api_client import Key, Url, open_client
 from bellpull.cli.options import AsJson, not_empty
-from bellpull.cli.terminal import print_json, say, table
+from bellpull.cli.results import print_result
+from bellpull.cli.terminal import print_json, table
 from bellpull.explanations import readable_time
 
 Category = Annotated[str, typer.Argument(callback=not_empty, help="As `bellpull categories` lists it.")]
@@ -16,10 +17,8 @@ def pause(category: Category, url: Url = None, key: Key = None, as_json: AsJson 
     """Stop a category's messages, queued ones too. New ones are still accepted, and wait."""
     with open_client(url, key, as_json) as client:
         paused = client.pause(category)
-    if as_json:
-        print_json(paused)
-    else:
-        say(f"{category} is paused. `bellpull resume {category}` sends what waits; --discard drops it.")
+    advice = f"`bellpull resume {category}` sends what waits; --discard drops it."
+    print_result(as_json, paused, f"{category} is paused. {advice}")
 
 
 def resume(
@@ -32,10 +31,8 @@ def resume(
     """Let a paused category go on."""
     with open_client(url, key, as_json) as client:
         resumed = client.resume(category, discard=discard)
-    if as_json:
-        print_json(resumed)
-    else:
-        say(f"{category} is running. Whatever a pause held is {'dropped' if discard else 'on its way'}.")
+    held = "dropped" if discard else "on its way"
+    print_result(as_json, resumed, f"{category} is running. Whatever a pause held is {held}.")
 
 
 def categories(url: Url = None, key: Key = None, as_json: AsJson = False) -> None:

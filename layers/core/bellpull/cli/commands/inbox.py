@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from bellpull.cli.api_client import Key, Url, open_client
-from bellpull.cli.commands.users import UserId
-from bellpull.cli.options import AsJson, InTenant, not_empty
+from bellpull.cli.options import AsJson, InTenant, UserId, not_empty
+from bellpull.cli.results import print_result
 from bellpull.cli.terminal import print_json, say, table
 from bellpull.explanations import readable_time
 
@@ -75,10 +75,7 @@ def count(
     """Count a user's unread items."""
     with open_client(url, key, as_json) as client:
         badge = client.unread(user_id, archived=archived, category=category, tenant=tenant)
-    if as_json:
-        print_json(badge)
-    else:
-        say(f"{badge['label']} unread")
+    print_result(as_json, badge, f"{badge['label']} unread")
 
 
 @app.command()
@@ -99,10 +96,7 @@ def mark(
             ItemState.UNARCHIVED: client.unarchive,
         }
         item = change[state](user_id, item_id)
-    if as_json:
-        print_json(item)
-    else:
-        say(f"The item is {state}.")
+    print_result(as_json, item, f"The item is {state}.")
 
 
 @app.command("read-all")

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from bellpull.cli.api_client import Key, Url, open_client
-from bellpull.cli.commands.users import UserId
-from bellpull.cli.options import AsJson, not_empty
+from bellpull.cli.options import AsJson, UserId, not_empty
 from bellpull.cli.results import print_result
 from bellpull.cli.terminal import print_json, say, table, tenant_phrase
 from bellpull.explanations import readable_time

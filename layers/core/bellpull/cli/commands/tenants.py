@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bellpull.cli.api_client import Key, Url, open_client
-from bellpull.cli.commands.users import UserId
-from bellpull.cli.options import AsJson, json_object, not_empty
+from bellpull.cli.options import AsJson, UserId, json_object, not_empty
+from bellpull.cli.results import print_result
 from bellpull.cli.terminal import field_rows, print_json, say, table
 from bellpull.domain.errors import Refused
 
@@ -80,10 +80,8 @@ def delete(tenant: TenantId, url: Url = None, key: Key = None, as_json: AsJson =
     with open_client(url, key, as_json) as client:
         existed = client.tenant(tenant) is not None
         client.delete_tenant(tenant)
-    if as_json:
-        print_json({"tenant": tenant, "deleted": existed})
-    else:
-        say(f"The settings of {tenant} are deleted." if existed else f"There was no tenant {tenant}.")
+    line = f"The settings of {tenant} are deleted." if existed else f"There was no tenant {tenant}."
+    print_result(as_json, {"tenant": tenant, "deleted": existed}, line)
 
 
 @app.command()
@@ -93,10 +91,8 @@ def leave(
     """Record that a user has left. Their waiting messages, inbox items, tokens and links there end."""
     with open_client(url, key, as_json) as client:
         client.leave_tenant(tenant, user_id)
-    if as_json:
-        print_json({"tenant": tenant, "user_id": user_id, "away": True})
-    else:
-        say(f"User {user_id} has left {tenant}. Its broadcasts skip them until `bellpull tenants rejoin`.")
+    line = f"User {user_id} has left {tenant}. Its broadcasts skip them until `bellpull tenants rejoin`."
+    print_result(as_json, {"tenant": tenant, "user_id": user_id, "away": True}, line)
 
 
 @app.command()
@@ -106,10 +102,8 @@ def rejoin(
     """Let a tenant's broadcasts reach a user who had left."""
     with open_client(url, key, as_json) as client:
         client.rejoin_tenant(tenant, user_id)
-    if as_json:
-        print_json({"tenant": tenant, "user_id": user_id, "away": False})
-    else:
-        say(f"The broadcasts of {tenant} reach user {user_id} from now on.")
+    line = f"The broadcasts of {tenant} reach user {user_id} from now on."
+    print_result(as_json, {"tenant": tenant, "user_id": user_id, "away": False}, line)
 
 
 def _given(**options: str | None) -> dict[str, Any]:

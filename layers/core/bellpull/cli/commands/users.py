@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bellpull.cli.api_client import Key, Url, open_client
-from bellpull.cli.commands.why import look_up_address, owners_of
 from bellpull.cli.importing.command import import_users
-from bellpull.cli.options import AsJson, InTenant, not_empty
+from bellpull.cli.look_ups import could_be_an_id, look_up_address, owners_of
+from bellpull.cli.options import AsJson, InTenant, UserId, not_empty
 from bellpull.cli.results import Exit, fail, print_result
 from bellpull.cli.terminal import field_rows, print_json, printable, say, table
 from bellpull.domain.errors import Refused
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Import, show, export and erase users.", no_args_is_help=True)
 app.command("import")(import_users)
 
-UserId = Annotated[str, typer.Argument(callback=not_empty, help="The user's id.")]
 IdOrAddress = Annotated[
     str, typer.Argument(callback=not_empty, help="A user's id, or an address that was sent to with `to`.")
 ]
@@ -34,7 +33,7 @@ def _recipient_address(client: Client, who: str) -> tuple[str | None, str]:
     Any other address is refused. `export` would find nothing, and `erase` would store it as an erased id.
     """
     recipient = look_up_address(client, who)
-    if recipient is None or (not {"/", "?"} & set(who) and client.user(who)):
+    if recipient is None or (could_be_an_id(who) and client.user(who)):
         return None, ""
     owners = ", ".join(user["user_id"] for user in owners_of(client, recipient["address"]))
     if recipient["user_id"]:

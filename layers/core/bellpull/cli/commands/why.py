@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from bellpull.cli.api_client import Key, Url, open_client
 from bellpull.cli.commands.notifications import describe_delivery
+from bellpull.cli.look_ups import could_be_an_id, look_up_address, owners_of
 from bellpull.cli.options import AsJson, InTenant, not_empty
 from bellpull.cli.terminal import print_json, say
 from bellpull.domain.errors import Refused
 from bellpull.domain.ids import is_recipient_id
-from bellpull.domain.people.addresses import parse_address
 from bellpull.domain.people.renumbering import current_form
 from bellpull.domain.terms import Json
 from bellpull.explanations import BLOCK_CAUSES, explain, readable_time
@@ -90,28 +90,10 @@ def _hint(who: str) -> str:
     return "The log is kept by user, so try their id."
 
 
-def look_up_address(client: Client, who: str) -> Recipient | None:
-    """Return None if it is no address. Only the service can tell for a number without a country code."""
-    from bellpull_client import ApiError  # slow: urllib3
-
-    try:
-        return client.recipient(parse_address(who))
-    except ValueError:
-        return None
-    except ApiError as error:
-        if error.status != 422:
-            raise
-        return None
-
-
-def owners_of(client: Client, address: str) -> Iterator[User]:
-    return client.find_users(email=address) if "@" in address else client.find_users(phone=address)
-
-
 def _identify(client: Client, who: str, recipient: Recipient | None) -> dict[str, User | None]:
     """Find users by id and by address, as an id may look like an address. Add what was sent with `to`."""
     found: dict[str, User | None] = {}
-    if not {"/", "?"} & set(who):  # an id cannot contain these
+    if could_be_an_id(who):
         profile = client.user(who)
         # A user id that was sent to has a delivery log even if it has no profile.
         if profile or any(client.deliveries(who, limit=1)):
@@ -125,19 +107,13 @@ def _identify(client: Client, who: str, recipient: Recipient | None) -> dict[str
 
 def _explained(client: Client, log: list[Delivery]) -> list[Json]:
     """Add an explanation to each delivery and, if it went into a digest, that digest's deliveries."""
-    from bellpull_client import ApiError  # slow: urllib3
-
     digests: dict[str | None, list[Delivery]] = {}
     for delivery in log:  # a digest is newer than its items, so it is usually in this log already
         digests.setdefault(delivery["notification_id"], []).append(delivery)
     for digest_id in filter(None, {each["digest_id"] for each in log} - digests.keys()):
-        try:
-            digests[digest_id] = client.status(digest_id).get("deliveries", [])
-        except ApiError as error:
-            if error.status != 404:  # a 404 means that the digest is still being created
-                raise
+        digests[digest_id] = _report_of(client, digest_id).get("deliveries", [])
     unrendered = {each["notification_id"] for each in log if each["reason"] in _TEMPLATE_FAULTS}
-    releases = {each: _release_of(client, each) for each in unrendered}
+    releases = {each: _report_of(client, each).get("release") for each in unrendered}
     return [
         {
             **delivery,
@@ -155,15 +131,16 @@ def _explained(client: Client, log: list[Delivery]) -> list[Json]:
     ]
 
 
-def _release_of(client: Client, notification_id: str) -> str | None:
+def _report_of(client: Client, notification_id: str) -> Mapping[str, Any]:
+    """Return an empty report for a digest that is still being created, or a notification that has expired."""
     from bellpull_client import ApiError  # slow: urllib3
 
     try:
-        return client.status(notification_id).get("release")
+        return client.status(notification_id)
     except ApiError as error:
-        if error.status != 404:  # a notification may expire before its rows do
+        if error.status != 404:
             raise
-        return None
+        return {}
 
 
 def _say_suppression(suppression: Suppression) -> None:

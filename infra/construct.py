@@ -13,13 +13,13 @@ from bellpull.domain.errors import ProjectError
 from bellpull.paths import CONFIG_FILE
 from bellpull.project import Project, load_project
 from bellpull.rendering.check import check_project
-from bellpull.topology import IAM_SEND_PREFIX, prefix
+from bellpull.topology import prefix
 
 from .account import look_up
 from .acknowledgements import acknowledge_wildcard
 from .bundling import bundle
 from .deployment import add_stacks
-from .service.api import ENDPOINT_EXPORT, ID_EXPORT
+from .service.api import ENDPOINT_EXPORT, ID_EXPORT, iam_send_arn
 from .target import DeployTarget
 
 
@@ -52,9 +52,7 @@ class Bellpull(Construct):
     def grant_send(self, grantee: iam.IGrantable) -> iam.Grant:
         """Lets `grantee` call /iam-send/v1/, which has the `send` scope and no other."""
         self._service.allow_iam_sends()
-        # Not "*" for the method: it also matches slashes, and so DELETE/iam/v1/suppressions/iam-send/v1/x.
-        routes = f"{self._imported(ID_EXPORT)}/$default/POST{IAM_SEND_PREFIX}/v1/*"
-        arn = self._target.arn("execute-api", routes)
+        arn = iam_send_arn(self._target, self._imported(ID_EXPORT))
         if isinstance(principal := grantee.grant_principal, Construct):
             acknowledge_wildcard(principal, arn, "Everything under this path has only the send scope.")
         return iam.Grant.add_to_principal(
@@ -84,13 +82,13 @@ class _ImportFrom:
 def _load_checked(folder: Path, stage: str) -> Project:
     project = load_project(folder, stage)
     if not project.categories:
-        # An emptied file would otherwise delete every lane, with the messages in it.
+        # An emptied file would otherwise remove every sender, and fail the messages that are waiting.
         raise ProjectError(f"{folder / CONFIG_FILE}: categories: there are none, so nothing was deployed.")
     findings = check_project(project, folder)
     for finding in findings:
         print(finding, file=sys.stderr)
     if any(finding.severity == "error" for finding in findings):
-        raise ProjectError("Nothing was deployed. Mend the errors above first.")
+        raise ProjectError("Nothing was deployed. Fix the errors above first.")
     return project
 
 

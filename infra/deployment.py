@@ -17,7 +17,7 @@ from .service.stack import ServiceStack
 from .target import BellpullStack, DeployTarget
 
 
-def _misplaced(target: DeployTarget) -> Iterator[str]:
+def _deploy_faults(target: DeployTarget) -> Iterator[str]:
     """Yields errors for well-formed identifiers that AWS would refuse in mid-deploy or at the first send."""
     domain = target.project.deploy.domain
     if domain and f":acm:{target.region}:" not in domain.certificate_arn:
@@ -30,7 +30,7 @@ def _misplaced(target: DeployTarget) -> Iterator[str]:
 
 
 def add_stacks(app: Stage, target: DeployTarget, code: Code) -> ServiceStack:
-    if faults := [f"{CONFIG_FILE}: {fault}" for fault in _misplaced(target)]:
+    if faults := [f"{CONFIG_FILE}: {fault}" for fault in _deploy_faults(target)]:
         raise ProjectError("\n".join(faults))
     data = DataStack(app, target)
     service = ServiceStack(app, target, data, code)
@@ -51,10 +51,10 @@ def add_stacks(app: Stage, target: DeployTarget, code: Code) -> ServiceStack:
             "protected from the start, so a failed first deploy would need clean-up by hand. "
             "Set AWS_PROFILE to the profile that deploys.",
         )
-    for channel, cure in target.project.left_out.items():
+    for channel, missing in target.project.left_out.items():
         Annotations.of(service).add_warning_v2(
             f"bellpull:no-{channel}",
             f"The {channel} channel is left out, and its deliveries will fail as channel_not_configured: "
-            f"in bellpull.toml, {cure}.",
+            f"in bellpull.toml, {missing}.",
         )
     return service

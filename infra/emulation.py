@@ -12,7 +12,7 @@ def _is_emulated(target: DeployTarget) -> bool:
 
 
 def only_on_aws(stack: Stack, target: DeployTarget) -> CfnCondition | None:
-    """Returns a condition that is false on ministack, which cannot deploy math alarms or DKIM outputs."""
+    """Returns a condition that is false on ministack, for what it cannot deploy, such as math alarms."""
     if not _is_emulated(target):
         return None
     made = stack.node.try_find_child("OnAws")

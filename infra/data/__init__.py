@@ -1,1 +1,1 @@
-"""What outlives the service: tables, signing keys and failed stream batches."""
+"""What outlives the service: tables, signing keys, attached files and failed stream batches."""

@@ -76,7 +76,7 @@ def _rules(target: DeployTarget, metrics: Metrics) -> Iterator[AlarmRule]:
     hidden = "A deploy changed a template that has a published edit. `bellpull doctor` names the file."
     yield AlarmRule("template-conflict", "", hidden, metrics.ours(topology.TEMPLATE_CONFLICTS), 0)
 
-    yield from _silence_rules(target, metrics)
+    yield from _missing_signal_rules(target, metrics)
     yield from _standard_queue_rules(target, metrics)
     yield AlarmRule(
         "api-errors", "", "The API or the webhook replies with 5xx.", metrics.api("5xx"), 0, periods=2
@@ -84,8 +84,8 @@ def _rules(target: DeployTarget, metrics: Metrics) -> Iterator[AlarmRule]:
     yield from _reputation_rules(target, target.region)
 
 
-def _silence_rules(target: DeployTarget, metrics: Metrics) -> Iterator[AlarmRule]:
-    """Failures that raise no error, and show only as something that does not come."""
+def _missing_signal_rules(target: DeployTarget, metrics: Metrics) -> Iterator[AlarmRule]:
+    """Yields the rules for failures that raise no error: missing ticks, heartbeats and receipts."""
     held = "Held messages are not being released."
     yield AlarmRule(_MISSING_TICK, "", held, metrics.ours(topology.TICKS), 1, 2, _NoData.BREACHING)
     for reader, priority in topology.HEARTBEAT_PRIORITIES.items():
@@ -103,7 +103,7 @@ def _silence_rules(target: DeployTarget, metrics: Metrics) -> Iterator[AlarmRule
 
 
 def _standard_queue_rules(target: DeployTarget, metrics: Metrics) -> Iterator[AlarmRule]:
-    """On a standard queue, SQS's age metric leaves out a job that has been received three times."""
+    """Yields the rules for standard queues, whose age metric leaves out a job after three receives."""
     overdue = "A job is still being retried after its queue's age limit."
     yield AlarmRule("queue-age", "retried", overdue, metrics.ours(topology.OVERDUE_JOBS), 0)
     # A function that is throttled, or fails as it starts, cannot report its overdue jobs.

@@ -13,11 +13,18 @@ from bellpull.project.deploy import Domain
 from ..acknowledgements import acknowledge
 from ..target import DeployTarget, construct_id
 from .functions import add_log_group
+from .permissions import allow_api_to_invoke
 
 # The path is not logged: paths hold addresses and the tokens of links.
 _LOGGED = ("requestId", "httpMethod", "routeKey", "status", "responseLatency", "integrationErrorMessage")
 
 ENDPOINT_EXPORT, ID_EXPORT = "api-endpoint", "api-id"
+
+
+def iam_send_arn(target: DeployTarget, api_id: str) -> str:
+    """Returns the resource on which `execute-api:Invoke` allows sending, and nothing else."""
+    # Not "*" for the method: it also matches slashes, and so DELETE/iam/v1/suppressions/iam-send/v1/x.
+    return target.arn("execute-api", f"{api_id}/$default/POST{topology.IAM_SEND_PREFIX}/v1/*")
 
 
 class Api(Construct):
@@ -65,19 +72,12 @@ class Api(Construct):
         if self.node.try_find_child(construct_id(topology.IAM_SEND_ROUTE, "route")):
             return
         self._route(topology.IAM_SEND_ROUTE, function, "AWS_IAM")
-        arn = self._target.arn("execute-api", f"{self.id}/$default/POST{topology.IAM_SEND_PREFIX}/v1/*")
+        arn = iam_send_arn(self._target, self.id)
         CfnOutput(Stack.of(self), "IamSendResource", value=arn, description="The same, for sending only")
 
     def _route(self, key: str, function: lambda_.Function, authorization: str) -> gateway.CfnRoute:
         scope = Construct(self, construct_id(key, "route"))
-        permission = lambda_.CfnPermission(
-            scope,
-            "Permission",
-            function_name=function.function_name,
-            action="lambda:InvokeFunction",
-            principal="apigateway.amazonaws.com",
-            source_arn=self._target.arn("execute-api", f"{self.id}/*"),
-        )
+        permission = allow_api_to_invoke(scope, self._target, self.id, function)
         integration = gateway.CfnIntegration(
             scope,
             "Integration",

@@ -75,7 +75,8 @@ class LambdaFunctions(Construct):
             environment=self._environment,
             memory_size=function.memory,
             timeout=Duration.seconds(function.timeout),
-            # Lambda's own lines for each invocation would be half of the log's bill. It still logs errors.
+            # Lambda's own lines for each invocation would be half of the log's bill. At WARN it still
+            # reports each one that times out or runs out of memory.
             logging_format=lambda_.LoggingFormat.JSON,
             system_log_level_v2=lambda_.SystemLogLevel.WARN,
             application_log_level_v2=lambda_.ApplicationLogLevel.INFO,  # metrics are lines of this level

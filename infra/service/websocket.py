@@ -9,6 +9,7 @@ from bellpull import topology
 
 from ..acknowledgements import acknowledge
 from ..target import DeployTarget
+from .permissions import allow_api_to_invoke
 
 _ROUTES = ("connect", "disconnect", "default")
 
@@ -39,14 +40,7 @@ class WebSocketApi(Construct):
     def route_to(self, function: lambda_.Function) -> None:
         # A late hint is useless, and by default Lambda would keep trying one for six hours.
         function.configure_async_invoke(retry_attempts=0, max_event_age=Duration.minutes(1))
-        permission = lambda_.CfnPermission(
-            self,
-            "Permission",
-            function_name=function.function_name,
-            action="lambda:InvokeFunction",
-            principal="apigateway.amazonaws.com",
-            source_arn=self._target.arn("execute-api", f"{self.id}/*"),
-        )
+        permission = allow_api_to_invoke(self, self._target, self.id, function)
         # Unlike an HTTP API, a WebSocket API does not take the function's own ARN.
         stack = Stack.of(self)
         path = f"path/2015-03-31/functions/{function.function_arn}/invocations"

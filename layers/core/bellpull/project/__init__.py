@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -152,10 +153,12 @@ class Project(_ChannelSections):
 
     @cached_property
     def shape(self) -> Shape:
+        return self.shape_with({channel: self.deployed(channel) for channel in CHANNELS})
+
+    def shape_with(self, providers: Mapping[Channel, Sequence[ProviderConfig]]) -> Shape:
+        """Returns the shape that the deployment would have with these providers."""
         rates = {
-            channel: max(provider.rate for provider in providers)
-            for channel in CHANNELS
-            if (providers := self.deployed(channel))
+            channel: max(each.rate for each in listed) for channel, listed in providers.items() if listed
         }
         shape = shape_of(
             rates, self.sections, bool(self.webhooks), self.deploy.fan_out_workers, self.deploy.max_memory

@@ -7,5 +7,6 @@ from bellpull.topology.cloudwatch import *
 from bellpull.topology.dynamodb import *
 from bellpull.topology.lambdas import *
 from bellpull.topology.names import *
+from bellpull.topology.shape import *
 from bellpull.topology.sqs import *
 from bellpull.topology.triggers import *

@@ -6,14 +6,13 @@ from dataclasses import replace
 from bellpull.domain.terms import PRIORITIES, Priority
 from bellpull.topology.dynamodb import DELIVERIES, INBOX, NOTIFICATIONS, PEOPLE, STATE, TIMERS, Table
 from bellpull.topology.names import CALLBACK_PATH, CONSOLE_PATH, LIVE_FUNCTION, SIGNING_SECRET, WEBHOOK_SECRET
+from bellpull.topology.shape import SenderNeeds, Shape
 from bellpull.topology.sqs import (
     DUE,
     FAN_OUT,
     RECEIPTS,
     WEBHOOKS,
     Queue,
-    SenderNeeds,
-    Shape,
     lane,
     lane_concurrency,
     lanes,
@@ -108,7 +107,7 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             reads_push_endpoints=True,
             timeout=14,  # SNS waits 15 seconds for a reply
         ),
-        # Two functions, because Lambda allows one mapping from a stream to a function.
+        # Two functions, because Lambda allows only one mapping from a given stream to a function.
         Function(
             "router", "router", (_accepted("rest"),), _ROUTING, next_queues, announces=True, memory=1024
         ),
@@ -166,11 +165,13 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             sends_to=(DUE, FAN_OUT),
             reads_push_endpoints=True,
         ),
+        Function(
+            "statistics",
+            "statistics",
+            (StreamTrigger("counted", DELIVERIES, _ROW_WRITTEN, batch=10_000, window=60, in_order=True),),
+            {STATE: f"BatchGetItem PutItem {_IN_BULK}"},
+        ),
     ]
-    counted = StreamTrigger("counted", DELIVERIES, _ROW_WRITTEN, batch=10_000, window=60, in_order=True)
-    declared.append(
-        Function("statistics", "statistics", (counted,), {STATE: f"BatchGetItem PutItem {_IN_BULK}"})
-    )
     for channel, rate in shape.rates.items():
         needs = shape.needs[channel]
         declared.append(

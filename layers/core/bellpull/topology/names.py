@@ -28,7 +28,7 @@ LIVE_STAGE = "live"
 ALARM_TOPIC = "alarms"
 
 QUEUED_SET = "queued"
-"""The SES configuration set of ordinary mail. Send and Delivery, which every mail draws, go to QUEUE_TOPIC,
+"""The SES configuration set of ordinary mail. Send and Delivery, which every mail causes, go to QUEUE_TOPIC,
 where they are read in batches. Bounces, complaints and opens go to CALLBACK_TOPIC."""
 DIRECT_SET = "direct"
 """As QUEUED_SET, but Delivery goes to CALLBACK_TOPIC. One mail every few minutes uses it, so that an alarm

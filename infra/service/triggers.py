@@ -44,9 +44,9 @@ def add_stream_trigger(
     target: DeployTarget,
     data: DataStack,
 ) -> Mapping:
-    # A record is saved to S3 before the stream's 24 hours are up. A new reader that skips the backlog gets
-    # no such limit until the next deploy, or the backlog's oldest hour would become dead letters.
-    unlimited = trigger.skips_backlog and target.state.adds_to_old_data(target.name(name))
+    # A record is saved to S3 before the stream's 24 hours are up. A reader that is added to a stream in use
+    # gets no such limit until the next deploy, or the backlog's oldest hour would become dead letters.
+    unlimited = trigger.backlog_may_expire and target.state.adds_to_old_data(target.name(name))
     failed_batches = Mapping.OnFailureProperty(destination=f"arn:{Aws.PARTITION}:s3:::{data.failed_batches}")
     mapping = Mapping(
         function,

@@ -125,7 +125,7 @@ def test_the_vapid_secret_stays_in_its_stack_when_the_web_provider_is_removed(aw
     assert secrets(Template.from_stack(DataStack(App(), target)).to_json()) == deployed
 
 
-def test_webhooks_that_are_added_later_make_no_dead_letters_of_the_backlog(aws, tmp_path):
+def test_statistics_and_webhooks_that_are_added_later_make_no_dead_letters_of_the_backlog(aws, tmp_path):
     router = {"ResourceType": "AWS::Lambda::Function", "PhysicalResourceId": "bellpull-router"}
     aws.replies |= {
         ("DescribeStacks", name): stack("CREATE_COMPLETE") for name in ("bellpull", "bellpull-data")
@@ -138,7 +138,10 @@ def test_webhooks_that_are_added_later_make_no_dead_letters_of_the_backlog(aws, 
         "Lambda::EventSourceMapping"
     )
     unlimited = [name for name, each in mappings.items() if each.get("MaximumRecordAgeInSeconds") == -1]
-    assert unlimited == ["FunctionsStatusFeedChangesTriggerF87940F5"]
+    assert unlimited == [
+        "FunctionsStatisticsCountedTriggerD6BAB8E0",
+        "FunctionsStatusFeedChangesTriggerF87940F5",
+    ]
 
 
 @pytest.mark.parametrize(

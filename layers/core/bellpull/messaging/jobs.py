@@ -125,7 +125,7 @@ class MoveDigestsJob:
 
 @dataclass(slots=True)
 class DropSecretsJob:
-    """Deletes a notification's secret values once no message needs them, or else a file."""
+    """Deletes a notification's secret values once no message needs them. See also `delete_file_job`."""
 
     notification_id: str
     job: Literal["forget"] = "forget"

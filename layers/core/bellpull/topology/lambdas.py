@@ -37,6 +37,9 @@ def _accepted(reader: str) -> StreamTrigger:
 
 
 _ROW_WRITTEN = {"eventName": ["INSERT", "MODIFY"]}
+_STATUS_CHANGES = StreamTrigger("changes", DELIVERIES, _ROW_WRITTEN, backlog_may_expire=True)
+_COUNTED = replace(_STATUS_CHANGES, name="counted", batch=10_000, window=60, in_order=True)
+
 _CHANGE = "GetItem BatchGetItem PutItem"
 _IN_BULK = "PartiQLInsert PartiQLUpdate"
 _ROUTING = {
@@ -168,7 +171,7 @@ def functions(shape: Shape) -> tuple[Function, ...]:
         Function(
             "statistics",
             "statistics",
-            (StreamTrigger("counted", DELIVERIES, _ROW_WRITTEN, batch=10_000, window=60, in_order=True),),
+            (_COUNTED,),
             {STATE: f"BatchGetItem PutItem {_IN_BULK}"},
         ),
     ]
@@ -196,10 +199,11 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             )
         )
     if shape.webhooks:
-        changes = StreamTrigger("changes", DELIVERIES, _ROW_WRITTEN, skips_backlog=True)
         posts = QueueTrigger(WEBHOOKS, lane_concurrency(sum(shape.rates.values())))  # keeps up with the lanes
         declared += [
-            Function("status-feed", "status_feed", (changes,), sends_to=(WEBHOOKS,), measures=(WEBHOOKS,)),
+            Function(
+                "status-feed", "status_feed", (_STATUS_CHANGES,), sends_to=(WEBHOOKS,), measures=(WEBHOOKS,)
+            ),
             Function("status-post", "status_post", (posts,), sends_to=(WEBHOOKS,), secrets=(WEBHOOK_SECRET,)),
         ]
     if shape.console is not None:

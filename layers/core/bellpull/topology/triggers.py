@@ -22,7 +22,7 @@ class StreamTrigger:
     table: Table
     pattern: Mapping[str, Any]  # a Lambda event filter
     batch: int = 100
-    skips_backlog: bool = False  # its function drops records that are older than the trigger
+    backlog_may_expire: bool = False  # records from before the trigger existed need not be saved
     window: int = 0  # seconds to gather a batch
     in_order: bool = False  # its function is told the shard, and no record overtakes another
 

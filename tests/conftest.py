@@ -3,11 +3,17 @@ import os
 import shutil
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from bellpull.paths import CONFIG_FILE, STARTER, TEMPLATES_FOLDER
 
 # By default Python collects garbage after every 700 new objects, which takes a sixth of the suite's time.
 gc.set_threshold(100_000)
+# Property tests try the same examples on every run, and none is timed.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
@@ -65,6 +71,15 @@ def start(tmp_path_factory):
 @pytest.fixture
 def bell(start):
     return start()
+
+
+@pytest.fixture
+def front(bell):
+    """`bell` on a loopback socket, for the client and the command line."""
+    from tests.support.front import fronting
+
+    with fronting(bell) as front:
+        yield front
 
 
 @pytest.fixture

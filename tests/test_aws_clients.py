@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import botocore.session
 import pytest
-from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from bellpull.aws import Aws, is_outage
+from bellpull.local.simulated.wire import response
 from bellpull.store.dynamodb.table import Conflict, DynamoTable
 
 BYTES = bytes(range(256))
@@ -19,14 +19,6 @@ ITEM = KEY | {"n": {"N": "1.5"}, "text": {"B": BYTES}}
 ON_WIRE = ITEM | {"text": {"B": base64.b64encode(BYTES).decode()}}
 EMAIL = {"Content": {"Simple": {"Subject": {"Data": "é"}, "Body": {}}}}
 TIMEOUT = ReadTimeoutError(endpoint_url="https://example.com")
-
-
-class Body:
-    def __init__(self, value):
-        self.content = b"" if value is None else json.dumps(value).encode()
-
-    def stream(self):
-        return [self.content]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +43,8 @@ def answer_with(client, *replies):
         requests.append(request)
         if isinstance(reply, Exception):
             raise reply
-        return AWSResponse(request.url, reply[0], {}, Body(reply[1]))
+        status, body = reply
+        return response(status, "" if body is None else json.dumps(body))
 
     client.meta.events.register("before-send", answer)
     return requests

@@ -67,7 +67,7 @@ def test_shipped_facts_are_those_of_the_template_itself(tmp_path):
     assert shipped.missing("note_v1", ["sms"], {"a": 2, "c": {}, "e": [1], "f": 1}) == ["c.d", "g"]
     assert shipped.reads("note_v1", "sms") == written.reads("note_v1", "sms") == {*"abcefg", "user"}
 
-    @settings(derandomize=True, max_examples=100, deadline=None, database=None)
+    @settings(max_examples=100)
     @given(
         st.dictionaries(st.sampled_from("abcefg"), st.sampled_from([None, 0, 1, 2, "x", [], [1], {"d": 1}]))
     )

@@ -1,17 +1,16 @@
 """Runs the `bash` steps of the tutorial and the guides in order, and compares their output with the page."""
 
-import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import urllib3
 
+from tests.support.dev_command import COMMANDS, running_dev
+
 DOCS = Path(__file__).parent.parent / "docs"
-COMMANDS = Path(sys.executable).parent
 # A step is a `bash` block. A `text` block right after it shows what it prints.
 STEP = re.compile(r"^```bash\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
 END_OF_STEP = "-- end of step --\n"
@@ -59,12 +58,8 @@ def project(tutorial, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def service(project):
-    dev = [COMMANDS / "bellpull", "dev", "--port", "0", "--json"]
-    with subprocess.Popen(dev, cwd=project, stdout=subprocess.PIPE) as process:
-        try:
-            yield json.loads(process.stdout.readline())["url"]
-        finally:
-            process.terminate()
+    with running_dev(project) as dev:
+        yield dev["url"]
 
 
 @pytest.fixture

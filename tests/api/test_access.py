@@ -7,8 +7,8 @@ from bellpull.api.openapi import api_routes
 from bellpull.domain.terms import SCOPES
 from bellpull.secrets import KEPT_FOR
 from bellpull.tokens import Grant, Tokens, Unsubscribe, UserGrant
+from tests.support.starter import ORDER
 
-ORDER = {"category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
 GUARDED = [route for route in api_routes() if route.path.startswith("/v1/")]
 ORIGIN = {"Origin": "https://app.example.com"}
 

@@ -16,11 +16,8 @@ def test_each_failure_is_listed_once_and_an_erased_person_is_left_out(bell, monk
     sent = bell.send(category="order_shipped", data={"order_id": 1, "carrier": "UPS"}, **audience)
     bell.advance(60)
     bell.delete(f"/v1/users/{USERS[1]}")
-    found, cursor = [], ""
-    while cursor is not None:
-        reply = bell.get(f"/v1/notifications/{sent}/failures?limit=2&cursor={cursor}").json
-        assert len(reply["items"]) <= 2
-        found, cursor = found + reply["items"], reply["next"]
-    listed = sorted((each["user_id"], each["channel"], each["reason"]) for each in found)
+    pages = [page["items"] for page in bell.pages(f"/v1/notifications/{sent}/failures?limit=2")]
+    assert max(map(len, pages)) <= 2
+    listed = sorted((each["user_id"], each["channel"], each["reason"]) for page in pages for each in page)
     assert listed == [(user, "push", "unregistered") for user in USERS[2:]]
     assert bell.get(f"/v1/notifications/{sent}/failures?cursor=x").status in (400, 422)

@@ -35,7 +35,7 @@ def test_a_number_in_its_former_form_is_the_current_number(former, current):
     assert phonenumbers.is_valid_number(phonenumbers.parse(current))
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(max_examples=400)
 @given(st.from_regex(r"\+(521?|55|841?|229|225)[0-9]{8,10}", fullmatch=True))
 def test_no_valid_number_is_rewritten_and_each_form_leads_to_the_same_number(number):
     current = current_form(number)
@@ -81,11 +81,7 @@ def test_a_user_stored_with_the_former_form_is_found_and_stays_unverified(bell):
     stored_by_the_first_release(bell)
     for user_id in "abc":
         bell.user(user_id, phone=CURRENT)
-    found, cursor = [], ""
-    while cursor is not None:
-        page = bell.get(f"/v1/users?phone=%2B{CURRENT[1:]}&limit=1" + (cursor and f"&cursor={cursor}")).json
-        found += [each["user_id"] for each in page["items"]]
-        cursor = page["next"]
+    found = [each["user_id"] for each in bell.listed(f"/v1/users?phone=%2B{CURRENT[1:]}&limit=1")]
     assert sorted(found) == ["a", "b", "c", "old"]
     assert bell.put("/v1/users/old", {"phone": FORMER}).json["phone_verified"] is False
 

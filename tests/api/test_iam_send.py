@@ -7,8 +7,8 @@ import pytest
 
 from bellpull.api.openapi import api_routes
 from bellpull.topology import IAM_ROUTE, IAM_SEND_ROUTE
+from tests.support.starter import ORDER
 
-ORDER = {"category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
 SIGNED = {"iam": {"userArn": "arn:aws:iam::111122223333:role/orders"}}
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from bellpull.domain.timing.spans import DAY
 from bellpull.pipeline.route.router import route_accepted
 from bellpull.store.dynamodb.table import key_of
 from bellpull.store.inbox.items import StoredInboxItem
@@ -15,7 +16,6 @@ from tests.support.harness import aws_error
 from tests.support.plain import crowd, inbox, note, outcomes, person, plain
 
 INBOX = "/v1/users/1/inbox"
-DAY = 86400
 
 
 def arrive(bell, *texts, **body):
@@ -30,12 +30,7 @@ def act(bell, action, item, query="", **options):
 
 
 def listed(bell, query="", limit=50, **options):
-    """Follows every page."""
-    bodies, cursor = [], ""
-    while cursor is not None:
-        page = bell.get(f"{INBOX}?limit={limit}&cursor={cursor}&{query}", **options).json
-        bodies, cursor = bodies + [item["body"] for item in page["items"]], page["next"]
-    return bodies
+    return [item["body"] for item in bell.listed(f"{INBOX}?limit={limit}&{query}", **options)]
 
 
 def count(bell, query="", **options):
@@ -229,7 +224,7 @@ def test_a_tenants_marks_are_dropped_once_they_cannot_matter(bell):
 
 
 def test_a_read_all_in_too_many_tenants_is_refused_until_the_whole_inbox_is_read(bell, monkeypatch):
-    monkeypatch.setattr("bellpull.store.inbox.marks.MOST_TENANTS", 2, raising=False)
+    monkeypatch.setattr("bellpull.store.inbox.marks.MOST_TENANTS", 2)
     replies = []
     for tenant in "abca":
         arrive(bell, tenant, tenant=tenant)
@@ -243,7 +238,7 @@ def test_a_read_all_in_too_many_tenants_is_refused_until_the_whole_inbox_is_read
 
 
 def test_leaving_too_many_tenants_drops_the_oldest_marks_and_shows_none_of_their_items(bell, monkeypatch):
-    monkeypatch.setattr("bellpull.store.inbox.marks.MOST_TENANTS", 2, raising=False)
+    monkeypatch.setattr("bellpull.store.inbox.marks.MOST_TENANTS", 2)
     fill(bell, 1, "a")
     bell.wiring.store.inbox.hide_tenant("1", "a", bell.service.clock.stamp())  # its job has not run
     for tenant in "bcd":
@@ -346,9 +341,7 @@ STEPS = st.one_of(
 )
 
 
-@settings(
-    derandomize=True, max_examples=15, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
+@settings(max_examples=15, suppress_health_check=list(HealthCheck))
 @given(st.lists(STEPS, min_size=15, max_size=30))
 def test_the_unread_count_equals_the_unread_list_after_any_mix_of_changes(bell, steps):
     bell.post("/_dev/reset")

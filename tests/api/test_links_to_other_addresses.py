@@ -5,8 +5,9 @@ import re
 import pytest
 
 from bellpull.paths import CONFIG_FILE, STARTER
-from tests.pipeline.schedule.test_removed_channel import leave_on_the_lane
+from tests.support.failing_jobs import leave_on_the_lane
 from tests.support.harness import URL
+from tests.support.links import FORM
 
 CONFIG = (STARTER / CONFIG_FILE).read_text("utf-8").partition("[categories.")[0] + "".join(
     f'[categories.{name}]\nkind = "{kind}"\nchannels = ["email", "sms", "slack"]\ntemplate = "note"\n{more}\n'
@@ -21,7 +22,6 @@ LINKS = '"Hello {{ unsubscribe_url }} {{ preferences_url }}"'
 NOTE = f'[email]\nsubject = "Hello"\ntext = {LINKS}\n[sms]\nbody = {LINKS}\n[slack]\nbody = {LINKS}\n'
 OWN = {"email": "ada@example.com", "phone": "+12025550123", "slack_id": "U0000000ADA"}
 OTHER = {"email": "bob@example.com", "phone": "+12025550124", "slack_id": "U0000000BOB"}
-FORM = {"content-type": "application/x-www-form-urlencoded"}
 
 
 @pytest.fixture

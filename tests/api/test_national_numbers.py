@@ -27,7 +27,7 @@ def test_each_countrys_example_numbers_are_read_as_that_country_writes_them():
         assert complete_phone(parse_written_phone(written), country) == e164
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(
     st.text("0123456789 ()+-.٣x", max_size=16) | st.from_regex(r"0?[1-9][0-9]{8,10}", fullmatch=True),
     st.sampled_from(["GB", "DE", "US", "IT", "AQ"]),

@@ -56,9 +56,6 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(bell):
 
         @settings(
             max_examples=20 if EVERY_CALL else 4,
-            derandomize=True,
-            database=None,
-            deadline=None,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         )

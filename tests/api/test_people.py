@@ -8,8 +8,8 @@ from bellpull.domain.timing.spans import DAY
 from bellpull.local.invocation import Killed
 from bellpull.schemas.people import DeviceRequest
 from bellpull.usecases.users import people
+from tests.support.starter import ORDER
 
-ORDER = {"category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
 PHONE = {"platform": "fcm", "push_token": "shared-phone"}
 PREFERENCES = "/v1/users/1/preferences"
 
@@ -245,12 +245,9 @@ def test_an_erasure_leaves_no_pointer_or_claim(bell):
 
 
 def test_subscribers_are_paged_each_once(bell):
-    path, seen, cursor = "/v1/topics/t/subscribers", [], ""
+    path = "/v1/topics/t/subscribers"
     assert bell.post(path, {"user_ids": [*range(25), "3"]}).json["subscribed"] == 25
-    while cursor is not None:
-        page = bell.get(f"{path}?limit=10&cursor={cursor}").json
-        seen, cursor = seen + [int(each["user_id"]) for each in page["items"]], page["next"]
-    assert sorted(seen) == list(range(25))
+    assert sorted(int(each["user_id"]) for each in bell.listed(f"{path}?limit=10")) == list(range(25))
     assert "1,000" in bell.post(path, {"user_ids": list(range(1001))}).json["detail"]
 
 

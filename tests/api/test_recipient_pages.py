@@ -11,12 +11,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bellpull import topology
-from bellpull.paths import CONFIG_FILE, STARTER
+from bellpull.paths import CONFIG_FILE
 from bellpull.rendering.phrases import BUILT_IN
 from tests.support.harness import URL
+from tests.support.links import FORM
+from tests.support.starter import CONFIG
 
-CONFIG = (STARTER / CONFIG_FILE).read_text("utf-8")
-FORM = {"content-type": "application/x-www-form-urlencoded"}
 MULTIPART = '--x\r\nContent-Disposition: form-data; name="List-Unsubscribe"\r\n\r\nOne-Click\r\n--x--\r\n'
 OFF = {"campaign": {"email": {"enabled": False}}}
 
@@ -245,7 +245,7 @@ def test_any_text_in_any_field_is_saved_or_refused(ada):
     page = visit(ada, link)
     texts = st.text(max_size=8) | st.sampled_from(['{"quiet":[],"time_zone":{}}', "[]", "24:00", "5m", "utc"])
 
-    @settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=40, suppress_health_check=list(HealthCheck))
     @given(st.dictionaries(st.sampled_from(sorted(page.forms[0].inputs.keys())), texts, max_size=4))
     def check(changes):
         assert submit(ada, link, page, changes).status in (303, 400, 422)

@@ -19,15 +19,6 @@ body = "{{ text }}"
 """
 
 
-def pages(bell, path):
-    cursor = ""
-    while cursor is not None:
-        reply = bell.get(f"{path}{'&' if '?' in path else '?'}cursor={cursor}")
-        assert reply.status == 200
-        yield reply.json
-        cursor = reply.json["next"]
-
-
 def test_the_log_the_inbox_and_the_export_page_by_bytes_and_lose_nothing(start):
     bell = plain(start, "email inbox", template=TEMPLATE)
     person(bell)
@@ -35,7 +26,7 @@ def test_the_log_the_inbox_and_the_export_page_by_bytes_and_lose_nothing(start):
     bell.advance(60)
 
     def listed(path, part):
-        return [each for page in pages(bell, f"/v1/users/1/{path}") for each in page[part]]
+        return bell.listed(f"/v1/users/1/{path}", part)
 
     def ids(entries):
         return sorted(each["notification_id"] for each in entries)
@@ -45,7 +36,7 @@ def test_the_log_the_inbox_and_the_export_page_by_bytes_and_lose_nothing(start):
     assert all(QUOTES in str(each["content"]) for each in log)
     assert ids(listed("inbox?limit=1000", "items")) == sent
     assert ids(listed("inbox?limit=1000&unread=true", "items")) == sent
-    export = list(pages(bell, "/v1/users/1/export"))
+    export = list(bell.pages("/v1/users/1/export"))
     assert ids(each for page in export for each in page["deliveries"]) == sorted(sent * 2)
     assert ids(each for page in export for each in page["inbox"]) == sent
     assert {each["notification_id"] for page in export for each in page["notifications"]} == set(sent)
@@ -55,7 +46,7 @@ def test_the_users_of_one_address_page_by_bytes(bell):
     user = {"email": "shared@example.com", "attributes": {"bio": '"' * 8000}}
     for first in range(0, 200, 50):
         bell.post("/v1/users/batch", {"users": [{"user_id": first + n, **user} for n in range(50)]})
-    found = pages(bell, "/v1/users?email=shared@example.com&limit=1000")
+    found = bell.pages("/v1/users?email=shared@example.com&limit=1000")
     assert sorted(int(each["user_id"]) for page in found for each in page["items"]) == list(range(200))
 
 
@@ -66,14 +57,14 @@ def test_an_export_gives_each_topic_once(start):
     for _ in range(30):
         note(bell)
     bell.settle()
-    assert [sorted(page["topics"]) for page in pages(bell, "/v1/users/1/export")] == [["a", "b"], []]
+    assert [sorted(page["topics"]) for page in bell.pages("/v1/users/1/export")] == [["a", "b"], []]
 
 
 def test_topics_that_do_not_fit_follow_on_the_next_page_of_an_export(bell):
     topics = [f"{number:03}" + "😀" * 252 for number in range(510)]
     for topic in topics:
         bell.wiring.store.topics.subscribe(topic, ["1"], 1)
-    export = list(pages(bell, "/v1/users/1/export"))
+    export = list(bell.pages("/v1/users/1/export"))
     assert len(export) == 2
     assert sorted(topic for page in export for topic in page["topics"]) == topics
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from bellpull.api.adapter import decode_segment, encoded_path
 from bellpull.api.openapi import api_routes
 from bellpull.api.request import ApiRequest
+from tests.support.starter import ORDER
 
-ORDER = {"category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
 ODD_IDS = ["a b@c+d:e", "100% %4 %zz", "#1 \"x\" 'y' <z> \\ `", "jürgen 山田 🙂"]
 
 
@@ -106,7 +106,7 @@ def test_every_route_with_an_id_in_its_path_takes_any_text(bell, odd):
     assert called == {(route.method, route.path) for route in api_routes() if "{" in route.path}
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(st.text(min_size=1))
 def test_any_topic_becomes_one_path_segment_and_comes_back_unchanged(topic):
     event = {"rawPath": f"/v1/topics/{topic}/subscribers", "requestContext": {"http": {"method": "GET"}}}

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from bellpull.domain.timing.spans import DAY
 from tests.browser.steps import api, comments, embed, open_bell, press, set_attributes, token
 
-DAY = 86400
 # Lets a test see the page's sockets, and lose what they receive.
 WATCH_SOCKETS = """
     sockets = []; heard = []; sent = []; deaf = false;

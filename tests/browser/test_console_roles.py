@@ -4,8 +4,7 @@ from playwright.sync_api import expect
 
 from bellpull.console.routes import ConsolePage, declared_routes
 from tests.browser.steps import MARKUP, PHONE, api, assert_accessible, press
-
-ORDER = {"category": "order_shipped", "data": {"order_id": 8812, "carrier": "UPS"}}
+from tests.support.starter import ORDER
 
 
 def follow(page, name):

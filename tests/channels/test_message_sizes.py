@@ -8,7 +8,7 @@ from bellpull.channels.sms.segments import GSM_ALPHABET, measured
 from bellpull.channels.text import encode, truncate
 from bellpull.domain.errors import Unrenderable
 
-quick = settings(derandomize=True, max_examples=100, deadline=None)
+quick = settings(max_examples=100)
 ID = "ntf_" + "0" * 26
 
 

@@ -195,7 +195,7 @@ JUNK = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(max_examples=400)
 @given(st.sampled_from([event for event, _ in EVENTS + STATUSES]), st.integers(0, 99), JUNK)
 def test_junk_in_any_field_raises_nothing_but_value_error(sample, pick, junk):
     event = copy.deepcopy(sample)

@@ -1,9 +1,6 @@
 """Attachments, copies and SMTP through the client and the command line."""
 
 import hashlib
-import json
-import subprocess
-import sys
 
 import pytest
 import urllib3
@@ -11,6 +8,7 @@ from typer.testing import CliRunner
 
 from bellpull.cli.main import app
 from bellpull_client import Client, attachment
+from tests.support.dev_command import running_dev
 from tests.support.front import fronting
 from tests.support.mail import mailing, parsed
 from tests.support.smtp_server import mail_server
@@ -33,31 +31,13 @@ def test_the_client_uploads_what_does_not_fit_and_dev_hands_it_to_a_catcher(tmp_
     (tmp_path / "bellpull.toml").write_text('[categories.note]\nkind = "transactional"\nchannels = ["email"]')
     (tmp_path / "templates/note/v1").mkdir(parents=True)
     (tmp_path / "templates/note/v1/en.toml").write_text('[email]\nsubject = "Hi"\ntext = "Hi"')
-    command = [
-        sys.executable,
-        "-c",
-        "from bellpull.cli.main import app; app()",
-        "dev",
-        "--port",
-        "0",
-        "--json",
-    ]
-    with (
-        mail_server() as server,
-        subprocess.Popen(
-            [*command, "--smtp", f"127.0.0.1:{server.port}"], cwd=tmp_path, stdout=subprocess.PIPE
-        ) as dev,
-    ):
-        try:
-            url = json.loads(dev.stdout.readline())["url"]
-            files = [attachment(large, "large.bin"), attachment(b"small", "small.bin")]
-            with Client(url, "bellpull-dev") as client:
-                to = {"email": "a@example.com"}
-                send = {"to": to, "tenant": "acme", "category": "note", "idempotency_key": "k"}
-                first, again = (client.send(**send, email={"attachments": files}) for _ in range(2))
-            urllib3.request("POST", f"{url}/_dev/settle")
-        finally:
-            dev.terminate()
+    with mail_server() as server, running_dev(tmp_path, "--smtp", f"127.0.0.1:{server.port}") as dev:
+        files = [attachment(large, "large.bin"), attachment(b"small", "small.bin")]
+        with Client(dev["url"], "bellpull-dev") as client:
+            to = {"email": "a@example.com"}
+            send = {"to": to, "tenant": "acme", "category": "note", "idempotency_key": "k"}
+            first, again = (client.send(**send, email={"attachments": files}) for _ in range(2))
+        urllib3.request("POST", f"{dev['url']}/_dev/settle")
     assert (first, len(server.mails)) == (again, 1)
     mail = parsed(server.mails[0].content)
     assert [each.get_content() for each in mail.iter_attachments()] == [large, b"small"]

@@ -22,12 +22,6 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("files")
 
 
-@pytest.fixture
-def front(bell):
-    with fronting(bell) as front:
-        yield front
-
-
 def saved(folder, content, name="users.csv"):
     (folder / name).write_text(content, "utf-8")
     return folder / name
@@ -299,7 +293,7 @@ OPTION = st.lists(
 )
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.dictionaries(KEYS, VALUES, max_size=3), OPTION.map("".join))
 def test_no_row_with_a_true_opt_out_is_imported_without_it(scratch, extra, option):
     with suppress(ValueError):

@@ -101,7 +101,7 @@ def test_bad_input_is_refused_with_its_cause(options, said):
     assert said in " ".join(ran.stderr.replace("│", "").split())
 
 
-@settings(derandomize=True, max_examples=40, deadline=None, database=None)
+@settings(max_examples=40)
 @given(st.integers(1, 10**9), st.integers(0, 10**7), st.sampled_from(["push", "email"]))
 def test_more_recipients_never_take_less_time_or_money(recipients, messages, channel):
     project = load_project(STARTER)
@@ -130,3 +130,100 @@ def test_the_documented_settings_reach_ten_million_in_time():
         result["raised"]["quotas_to_raise"]
     )
     assert {name[:3] for name in names(result["default_quotas"]["quotas_to_raise"])} <= {"SES", "SMS", "FCM"}
+
+
+def project_with(folder, channels):
+    (folder / "bellpull.toml").write_text(f'[categories.news]\nkind = "marketing"\nchannels = {channels}')
+    return "--project", str(folder)
+
+
+def test_a_plan_assumes_only_the_projects_own_channels_and_says_so(tmp_path):
+    options = project_with(tmp_path, '["push", "email", "inbox"]')
+    assert not any("sms" in name for name in planned(*options)["monthly_usd"]["provider_fees"])
+    assert "Assumed mix, from the project's channels: push 84.2%, email 15.8%" in run(*options).stdout
+    assert "Mix: sms 100%" in run(*options, "--mix", "sms=100").stdout
+
+
+def test_the_broadcast_goes_by_a_channel_that_the_project_has(tmp_path):
+    assert planned(*project_with(tmp_path, '["email"]'))["load"]["broadcast_channel"] == "email"
+    assert planned(*project_with(tmp_path, '["sms"]'))["broadcast"] is None
+    assert "--mix" in run(*project_with(tmp_path, '["inbox"]')).stderr
+
+
+def test_lambda_needs_a_unit_of_concurrency_for_ten_invocations_a_second():
+    result = planned("--mix", "email=100", "--broadcast", "0", "--peak", "1", messages="864m")
+    (concurrency,) = (each for each in result["quotas_to_raise"] if each["name"].startswith("Lambda"))
+    assert concurrency["needed"] >= 10_000 / 10  # each email invokes the API
+
+
+def test_it_names_the_regions_endpoint_quota_and_ses_pricing_plans(tmp_path):
+    application = "arn:aws:sns:eu-west-2:123456789012:app/GCM/shop"
+    (tmp_path / "bellpull.toml").write_text(
+        f'push.providers = [{{ type = "sns", fcm_arn = "{application}" }}]'
+    )
+    said = " ".join(run("--project", str(tmp_path), users="1m").stdout.split())
+    assert "30 endpoints a second in eu-west-2" in said and "555.6 minutes" in said
+    assert "pricing plan" in said
+
+
+MAIL = '[email]\nproviders = [{ type = "ses", rate = 200 }]\n'
+
+
+def monthly_bill(folder, config, *options, mix="email=100"):
+    (folder / "bellpull.toml").write_text(config)
+    options = "--project", str(folder), "--broadcast", "0", "--mix", mix, *options
+    return planned(*options, messages="100k")["monthly_usd"]
+
+
+def test_unused_features_are_not_on_the_bill(tmp_path):
+    assert (
+        not {"attachments", "live connections", "status webhooks"}
+        & monthly_bill(tmp_path, MAIL)["services"].keys()
+    )
+
+
+def test_a_file_is_stored_for_ninety_days_and_sent_as_base64(tmp_path):
+    small, large = (
+        monthly_bill(tmp_path, MAIL, "--files-a-day", "1024", "--file-kb", kb) for kb in ("0", "1024")
+    )
+    stored = large["services"]["attachments"] - small["services"]["attachments"]
+    assert stored == pytest.approx(90 * 0.023, abs=0.01)  # a gigabyte a day
+    assert large["provider_fees"]["files through ses"] == pytest.approx(40 * 0.12)
+
+
+def test_open_bells_cost_their_minutes_and_pings_and_each_hint_adds_to_that(tmp_path):
+    quiet, busy = (
+        monthly_bill(tmp_path, MAIL, "--open-bells", "1000", "--hints-a-day", hints)["services"][
+            "live connections"
+        ]
+        for hints in ("0", "100k")
+    )
+    assert 43.2 * 0.25 + 8.64 * 2 < quiet < busy - 3 * 3  # a hint is one message and two requests
+
+
+def test_status_webhooks_are_billed_by_the_statuses_that_they_get(tmp_path):
+    hook = MAIL + '[[webhooks]]\nurl = "https://example.com/hook"\n'
+    both, one = (monthly_bill(tmp_path, hook + more)["services"] for more in ("", 'statuses = ["sent"]'))
+    assert both["status webhooks"] == pytest.approx(2 * one["status webhooks"], abs=0.02)
+
+
+def test_the_console_adds_its_client_secret(tmp_path):
+    console = '[console]\nsign_in = "oidc"\nissuer = "https://example.com"\nclient_id = "a"\n'
+    console += 'roles.admin.emails = ["ada@example.com"]'
+    plain, with_console = (
+        monthly_bill(tmp_path, MAIL + more)["services"]["standing costs"] for more in ("", console)
+    )
+    assert with_console - plain == pytest.approx(0.40)
+
+
+@pytest.mark.parametrize(
+    ("channel", "config", "provider"),
+    [
+        ("webhook", "", "https"),
+        ("push", '[push]\nproviders = [{ type = "web", contact = "mailto:a@example.com" }]', "web"),
+    ],
+)
+def test_webhook_posts_and_web_push_have_aws_costs_and_no_fee(tmp_path, channel, config, provider):
+    found = monthly_bill(tmp_path, config, mix=f"{channel}=100")
+    assert found["provider_fees"] == {f"{channel} through {provider}": 0}
+    assert found["services"]["API Gateway"] == 3

@@ -82,7 +82,7 @@ def test_phrases_writes_a_catalogue_to_fill_in_and_never_overwrites_one(run, tmp
     assert "3 nya" in run({}, "preview", "t", "--locale", "sv-FI", "--count", "3").output
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(
     st.lists(
         st.sampled_from(

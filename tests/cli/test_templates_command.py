@@ -159,7 +159,7 @@ def test_byte_order_marks_editors_litter_and_other_alphabets_are_no_faults(check
     assert check(files | {"templates/t/v1/ja.toml": '[sms]\nbody = "コードは「{{ a }}」"'}) == []
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(
     st.sampled_from(['"""', "'''"]),
     st.lists(st.sampled_from(["\n", "[sms]", "body = ", '"', "'", "#", "\\\\"])),

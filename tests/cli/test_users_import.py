@@ -37,12 +37,6 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("import")
 
 
-@pytest.fixture
-def front(bell):
-    with fronting(bell) as front:
-        yield front
-
-
 def saved(folder, content, name="users.csv"):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder / name
@@ -294,7 +288,7 @@ PIECES = st.sampled_from(
 )
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(
     st.sampled_from(["", "id,name,devices\n", "id;attributes;push_token\n1;", '{"id":1}\n{"id":1,"']),
     st.lists(PIECES, max_size=30).map("".join).map(str.encode) | st.binary(max_size=30),
@@ -310,7 +304,7 @@ def test_any_file_is_refused_or_has_each_row_accounted_for(scratch, start, rest)
     assert all(bool(row.user and encode(row.user)) != bool(row.error) for row in rows)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.lists(st.lists(PIECES, max_size=4).map("".join), min_size=2, max_size=4), st.sampled_from(",;\t"))
 def test_a_rejected_row_is_no_formula_and_reads_back_the_same(scratch, cells, separator):
     text = io.StringIO()

@@ -21,17 +21,11 @@ from bellpull_client import ApiError, Client, Unreachable, attachment, schemas
 from bellpull_client.transport import EntryResult
 from clients import generate_python_schemas
 from tests.support.browsers import Browser
-from tests.support.front import LOSE_REPLY, fronting
+from tests.support.front import LOSE_REPLY
 from tests.support.harness import aws_error
+from tests.support.starter import ORDER
 
-ORDER = {"category": "order_shipped", "data": {"order_id": 8812, "carrier": "UPS"}}
 BUSY = {"code": "unavailable", "detail": "Busy."}
-
-
-@pytest.fixture
-def front(bell):
-    with fronting(bell) as front:
-        yield front
 
 
 @pytest.fixture

@@ -4,16 +4,9 @@ import pytest
 
 from bellpull.schemas.fields import MAX_BATCH, MAX_BODY, MAX_USERS
 from bellpull_client import ApiError, Client, batches
-from tests.support.front import fronting
+from tests.support.starter import ORDER
 
-ORDER = {"category": "order_shipped", "data": {"order_id": 8812, "carrier": "UPS"}}
 BUSY = (503, {"Retry-After": "3600"}, {"code": "unavailable", "detail": "Busy."})
-
-
-@pytest.fixture
-def front(bell):
-    with fronting(bell) as front:
-        yield front
 
 
 @pytest.fixture

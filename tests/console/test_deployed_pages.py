@@ -18,8 +18,8 @@ from tests.support.browsers import Browser
 from tests.support.console import console_config, signed_in
 from tests.support.destinations import TOKEN, url_of
 from tests.support.harness import aws_error
+from tests.support.starter import ORDER
 
-ORDER = {"category": "order_shipped", "data": {"order_id": 8812, "carrier": "UPS"}}
 AROUND = st.text(st.sampled_from("a1 .:/?#@<>\"'(é\n"), max_size=8)
 ADDRESS = "ada@example.com"
 
@@ -113,7 +113,7 @@ def test_no_working_link_secret_or_token_is_shown(start):
         assert not re.search("MAGIC|bpu_|push-token-of|/unsubscribe/|/preferences/|allow-popups", everything)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(max_examples=100)
 @given(
     AROUND,
     st.sampled_from(

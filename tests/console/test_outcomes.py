@@ -4,8 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from bellpull.explanations import explain
 from tests.console.pages import act, page, text, words
-
-ORDER = {"category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
+from tests.support.starter import ORDER
 
 
 def story(bell, notification_id):

@@ -13,7 +13,7 @@ from bellpull.domain.people.addresses import (
     parse_push_token,
 )
 
-quick = settings(derandomize=True, max_examples=120, deadline=None)
+quick = settings(max_examples=120)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from bellpull.domain.timing.zones import zone
 
 ZONES = files("tzdata").joinpath("zones").read_text().split()
 FIRST = int(datetime(2026, 1, 1, tzinfo=UTC).timestamp())
-quick = settings(derandomize=True, deadline=None, max_examples=300)
+quick = settings(max_examples=300)
 instants = st.integers(FIRST, FIRST + 2 * YEAR)
 walls = st.integers(0, 1439).map(lambda minute: f"{minute // 60:02d}:{minute % 60:02d}")
 

@@ -1,7 +1,5 @@
 """The local DynamoDB, SQS and Secrets Manager, through botocore."""
 
-from types import SimpleNamespace
-
 import pytest
 from botocore.exceptions import ClientError
 from hypothesis import given, settings
@@ -9,34 +7,14 @@ from hypothesis import strategies as st
 
 from bellpull import topology
 from bellpull.aws import Aws
-from bellpull.local.aws.cloud import LocalCloud
 from bellpull.local.aws.session import Unanswered, sealed_session
 from bellpull.local.calls import Calls
-from bellpull.local.clock import SECOND, LocalClock
-from bellpull.settings import Settings
-
-SETTINGS = Settings(".", "t", "us-east-1", "123456789012", "https://sqs.us-east-1.amazonaws.com/1", "")
-LANE = topology.lane("email", "low")
-
-
-def make():
-    clock = LocalClock(1_800_000_000)
-    cloud, session = LocalCloud(SETTINGS, clock), sealed_session(Calls())
-    cloud.attach(session)
-    return SimpleNamespace(
-        cloud=cloud,
-        client=Aws("us-east-1", session, 1).client,
-        wait=lambda seconds: clock.stop_at(clock.moment() + seconds * SECOND),
-    )
+from tests.local.cloud import LANE, key, new_cloud, queue_of
 
 
 @pytest.fixture
 def aws():
-    return make()
-
-
-def key(pk, sk):
-    return {"pk": {"S": pk}, "sk": {"S": sk}}
+    return new_cloud()
 
 
 def pages(call, **request):
@@ -62,7 +40,7 @@ CONDITIONS = {
 
 @pytest.fixture(scope="module")
 def filled():
-    db = make().client("dynamodb")
+    db = new_cloud().client("dynamodb")
     for pk in "pqrstu":
         for rank, sk in enumerate(reversed(SORT_KEYS)):
             unread = {"unread": {"N": str(rank * 5)}} if rank % 2 else {}
@@ -72,7 +50,7 @@ def filled():
     return db
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(max_examples=100)
 @given(
     st.sampled_from(list(CONDITIONS)),
     st.lists(st.sampled_from([*SORT_KEYS, "0", "a#", "z"]), min_size=2, max_size=2).map(sorted),
@@ -156,16 +134,6 @@ def test_the_stream_has_one_record_a_change_and_none_for_a_write_that_changes_no
     assert (change["OldImage"]["n"], change["NewImage"]["n"]) == ({"N": "1"}, {"N": "2"})
 
 
-def queue_of(aws, declared):
-    aws.cloud.sqs.queue(declared)
-    sqs, url = aws.client("sqs"), f"{SETTINGS.queue_url_base}/t-{declared.name}"
-
-    def call(operation, **request):
-        return getattr(sqs, operation)(QueueUrl=url, **request)
-
-    return call, lambda most=10: call("receive_message", MaxNumberOfMessages=most).get("Messages", [])
-
-
 def bodies(messages):
     return [message["Body"] for message in messages]
 
@@ -231,7 +199,9 @@ def test_secrets_are_random_and_can_be_rotated(aws):
     client = aws.client("secretsmanager")
     value = client.get_secret_value(SecretId="t-webhooks")["SecretString"]
     assert value.startswith("whsec_")
-    assert value != make().client("secretsmanager").get_secret_value(SecretId="t-webhooks")["SecretString"]
+    assert (
+        value != new_cloud().client("secretsmanager").get_secret_value(SecretId="t-webhooks")["SecretString"]
+    )
     client.put_secret_value(SecretId="t-webhooks", SecretString="new")
     assert client.get_secret_value(SecretId="t-webhooks")["SecretString"] == "new"
     with pytest.raises(client.exceptions.ResourceNotFoundException):

@@ -7,7 +7,7 @@ from botocore.exceptions import ClientError
 
 from bellpull import topology
 from bellpull.local.invocation import MOST_EVENT_BYTES
-from tests.local.test_aws import LANE, key, make, queue_of
+from tests.local.cloud import LANE, key, new_cloud, queue_of
 
 MIB = 1024 * 1024
 TABLE = {"TableName": "t-state"}
@@ -18,7 +18,7 @@ SMS = "pinpoint-sms-voice-v2"
 
 @pytest.fixture(scope="module")
 def shared():
-    return make()
+    return new_cloud()
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_dynamodb_takes_its_limit_and_no_more(shared, limit):
 
 @pytest.mark.parametrize(("short_by", "count"), [(0, 4), (1, 5)])
 def test_a_page_ends_once_it_has_a_megabyte(short_by, count):
-    db = make().client("dynamodb")
+    db = new_cloud().client("dynamodb")
     for sk in "123456":
         db.put_item(**TABLE, Item=key("a", sk) | {"x": {"B": bytes(MIB // 4 - 7 - short_by)}})
     query = {"KeyConditionExpression": "pk = :a", "ExpressionAttributeValues": {":a": {"S": "a"}}}
@@ -152,7 +152,7 @@ def test_sqs_takes_its_limit_and_no_more(shared, limit):
 
 @pytest.mark.parametrize("declared", [topology.DUE, LANE], ids=["standard", "fifo"])
 def test_a_queue_gives_out_no_more_while_too_many_are_in_flight(declared):
-    aws = make()
+    aws = new_cloud()
     queue, (call, receive) = aws.cloud.sqs.queue(declared), queue_of(aws, declared)
     queue.most_in_flight = 3
     for number in "12345":

@@ -6,8 +6,7 @@ import pytest
 
 from bellpull import Client
 from tests.support.harness import START
-
-ORDER = {"category": "order_shipped", "data": {"order_id": 8812, "carrier": "UPS"}}
+from tests.support.starter import ORDER
 
 
 def outbox(bell, query):

@@ -10,7 +10,7 @@ from bellpull.local.aws.partiql import Statement, parse
 from bellpull.store.dynamodb.statements import ConditionalWrite, _request
 from bellpull.store.dynamodb.table import keyed
 
-seeded = settings(derandomize=True, database=None, max_examples=60, deadline=None)
+seeded = settings(max_examples=60)
 names = st.sampled_from(["doc", "text", "ttl", "rev", "r_delivered", "SET", "WHERE", "AND", "sent_9"])
 items = st.dictionaries(names, st.sampled_from([{"S": "' ? \" AND"}, {"N": "1.5"}, {"B": b"?"}]), max_size=4)
 writes = st.builds(

@@ -4,8 +4,6 @@ import base64
 import json
 import shlex
 import socket
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -18,6 +16,7 @@ from typer.testing import CliRunner
 
 from bellpull import topology
 from bellpull.cli.commands.dev import dev
+from tests.support.dev_command import running_dev
 
 
 def connect(served):
@@ -175,30 +174,14 @@ def test_sends_go_on_after_the_clock_is_set_back(start):
 
 
 def test_dev_prints_a_request_that_works_and_stops_cleanly(tmp_path):
-    command = [
-        sys.executable,
-        "-c",
-        "from bellpull.cli.main import app; app()",
-        "dev",
-        "--port",
-        "0",
-        "--json",
-    ]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            printed = json.loads(process.stdout.readline())
-            served = SimpleNamespace(url=printed["url"])
-            _, url, _, key, _, media_type, _, body = shlex.split(printed["curl"])
-            headers = dict(header.split(": ") for header in (key, media_type))
-            assert call(served, "POST", url.removeprefix(served.url), body, **headers)[0] == 202
-            call(served, "POST", "/_dev/settle")
-            assert {item["channel"] for item in call(served, "GET", "/_dev/outbox")[1]["items"]} == {
-                "push",
-                "email",
-            }
-        finally:
-            process.terminate()
-        assert (process.wait(10), process.stderr.read()) == (0, b"")
+    with running_dev(tmp_path) as printed:
+        served = SimpleNamespace(url=printed["url"])
+        _, url, _, key, _, media_type, _, body = shlex.split(printed["curl"])
+        headers = dict(header.split(": ") for header in (key, media_type))
+        assert call(served, "POST", url.removeprefix(served.url), body, **headers)[0] == 202
+        call(served, "POST", "/_dev/settle")
+        outbox = call(served, "GET", "/_dev/outbox")[1]["items"]
+        assert {item["channel"] for item in outbox} == {"push", "email"}
 
 
 def test_dev_names_a_busy_port_and_a_broken_project(tmp_path, monkeypatch):

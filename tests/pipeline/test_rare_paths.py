@@ -5,10 +5,7 @@ import gzip
 import json
 
 from bellpull import topology
-from bellpull.paths import CONFIG_FILE, STARTER
-
-CONFIG = (STARTER / CONFIG_FILE).read_text("utf-8")
-ORDER = {"category": "order_shipped", "data": {"order_id": 8812, "carrier": "UPS"}}
+from tests.support.starter import CONFIG, ORDER
 
 
 def test_a_scheduled_broadcast_can_be_widened_before_it_starts(bell):

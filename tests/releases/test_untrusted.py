@@ -210,7 +210,7 @@ def test_links_work_beside_the_usual_markup_for_outlook():
     assert with_links_filled(html).count(LINK) == 2
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(max_examples=150)
 @given(
     st.lists(
         st.sampled_from(["<p a", "<a href=", "<img src=", "<!--", "-->", "LINK", *"<>=\"' /"]), max_size=14

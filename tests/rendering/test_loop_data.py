@@ -125,7 +125,7 @@ items = st.lists(
 requests = st.fixed_dictionaries({"ls": items, "others": leaves, "top": scalars})
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(loops("l", "ls", bodies), of_item, st.lists(requests, min_size=3, max_size=3))
 def test_data_for_loops_is_refused_exactly_when_it_cannot_be_rendered(source, partial, several):
     templates = template(source, partial)

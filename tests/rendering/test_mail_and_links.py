@@ -12,13 +12,7 @@ from lxml import html as lxml_html
 from bellpull.paths import STARTER
 from tests.support.templates import digest, scene, section, starter
 
-seeded = settings(
-    derandomize=True,
-    max_examples=80,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+seeded = settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 TRAPS = [
     "&",
     "&amp;",

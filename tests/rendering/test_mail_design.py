@@ -10,7 +10,7 @@ from lxml import html as lxml_html
 from bellpull.rendering.formatting.mail import hex_colour, https_url, text_colour
 from tests.support.templates import digest, failure, scene, section, starter
 
-seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+seeded = settings(max_examples=100)
 LOGO = "https://cdn.example.com/logo.png?v=2&size=64"
 
 

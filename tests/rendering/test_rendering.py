@@ -301,12 +301,7 @@ expressions = st.recursive(
 scalars = st.sampled_from([0, 1, "x"])
 
 
-@settings(
-    derandomize=True,
-    max_examples=80,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     expressions,
     expressions,

@@ -174,7 +174,7 @@ def test_a_pattern_that_can_be_meant_is_followed(say, source, shown):
     assert say("{{ '2027-03-01T08:30:00Z' | " + source + " }}") == shown
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(max_examples=300)
 @given(st.text("0123456789-+:/ .TZUCGM[]()%'dDmyYHh", max_size=30))
 def test_any_text_is_a_time_or_a_pattern_or_is_refused_in_words(text):
     with suppress(BadTemplateValue):

@@ -5,6 +5,7 @@ from contextvars import Context
 import pytest
 
 from bellpull.domain.deliveries.delivery import StoredReceipt, user_key
+from bellpull.domain.timing.spans import HOUR
 from bellpull.local.aws import partiql
 from bellpull.local.invocation import Killed
 from bellpull.store.deliveries import decode
@@ -12,7 +13,6 @@ from bellpull.store.dynamodb import statements
 from tests.support.harness import START, instant
 from tests.support.plain import crowd, note, plain
 
-HOUR = 3600
 USERS = [1, 2, 3]
 STEPS = {"route": "queued", "claim": "sending", "result": "sent", "receipt": "r_delivered"}
 

@@ -6,12 +6,13 @@ from unittest.mock import patch
 
 import pytest
 
+from bellpull.domain.timing.spans import HOUR
 from bellpull.local.aws import partiql
-from bellpull.local.invocation import Killed
 from bellpull.store.deliveries import Deliveries, decode
 from bellpull.store.dynamodb import table
+from tests.resilience import mixed
 from tests.resilience.depth import EVERY_CALL, only_in_make_crashes
-from tests.support import mixed
+from tests.resilience.faults import fail_or_kill
 from tests.support.harness import aws_error
 from tests.support.statistics import counts, counts_of_the_log
 
@@ -69,25 +70,19 @@ def run(start, seed):
         response = execute(*statement)
         return {"Error": {"Code": "InternalServerError"}} if draw < 0.2 else response
 
-    def lose_the_reply_or_die(call):
-        if call.service in ("dynamodb", "sqs") and random.random() < 0.01:
-            raise aws_error("InternalServerError", 500)
-        if random.random() < 0.005:
-            raise Killed
-
     for channel in ("push", "email", "sms"):
         bell.faults(channel=channel, transient=0.2, lost_ack=0.2, seed=seed)
     stops = [
         bell.on_batch(repeat_and_reorder),
         bell.before_call(throttle_or_leave_over),
-        bell.after_call(lose_the_reply_or_die),
+        bell.after_call(fail_or_kill(random, 0.01)),  # the call was made, and its reply is lost
     ]
     with patch.object(partiql, "execute", fail_some_statements):
         sent = mixed.play(bell)
     for stop in stops:
         stop()
     bell.faults()
-    bell.advance(5 * mixed.HOUR)  # a last try may wait until shortly before its message expires
+    bell.advance(5 * HOUR)  # a last try may wait until shortly before its message expires
     mixed.check(bell, sent)
     check_statistics(bell)
 

@@ -1,11 +1,10 @@
 """Kills the running function at each of its calls in turn, lets redelivery run, and checks how it ended.
 
-`make test` kills after each kind of write, once for each place in the code that makes it. `make crashes`
-kills before and after every call, reads too.
+`make test` kills after a seeded sample of the writes. `make crashes` kills before and after every call,
+reads too.
 """
 
 import traceback
-from itertools import count
 from random import Random
 
 import pytest
@@ -14,8 +13,9 @@ from bellpull.domain.deliveries.delivery import Delivery
 from bellpull.local.invocation import Killed
 from bellpull.pipeline.route import router
 from bellpull.store.deliveries import Deliveries
+from tests.resilience import mixed
 from tests.resilience.depth import EVERY_CALL, only_in_make_crashes
-from tests.support import mixed
+from tests.resilience.faults import kill_at
 
 PARTS = 8
 SAMPLED = 8  # of the places in the code that write
@@ -37,13 +37,8 @@ def calls_of_a_calm_run(start):
 
 
 def crash(start, number, when):
-    bell, numbers = mixed.prepare(start), count()
-
-    def kill(call):
-        if next(numbers) == number:
-            raise Killed
-
-    stop = (bell.before_call if when == "before" else bell.after_call)(kill)
+    bell = mixed.prepare(start)
+    stop = (bell.before_call if when == "before" else bell.after_call)(kill_at(number))
     sent = mixed.play(bell)
     stop()
     assert [type(error) for _, error in bell.crashes] == [Killed]

@@ -1,7 +1,6 @@
 """Mail with files and copies, through SES and SMTP, while functions die and calls fail."""
 
 from collections import Counter
-from itertools import count
 from random import Random
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -11,29 +10,23 @@ import pytest
 from bellpull.domain.timing.spans import DAY, HOUR
 from bellpull.local.invocation import Killed
 from tests.resilience.depth import EVERY_CALL
-from tests.support.harness import aws_error
+from tests.resilience.faults import ask, fail_or_kill, kill_at
 from tests.support.mail import SES, SMTP, inline, mailing, put_upload, stored_files
 
 READS = ("Get", "BatchGet", "Query", "List")
 
 
 def play(start, providers, disturb):
-    """Sends an invoice and then erases its recipient. A request that gets a 5xx is made again."""
+    """Sends an invoice and then erases its recipient."""
     bell = mailing(start, email=providers, allow_errors=True)
     disturb(bell)
-
-    def ask(method, path, body=None):
-        replies = (bell.request(method, path, body) for _ in range(30))
-        reply = next(each for each in replies if each.status < 500)
-        assert reply.status < 300, reply.text
-        return reply.json
 
     # A file's id decides its timer's shard, and so the calls of a run. They must be the same each time.
     ids = Random(0)
     with patch(
         "bellpull.usecases.files.secrets", SimpleNamespace(token_hex=lambda n: ids.randbytes(n).hex())
     ):
-        upload = ask("POST", "/v1/files")
+        upload = ask(bell, "POST", "/v1/files")
     put_upload(bell, upload, b"terms")
     files = [inline(b"invoice"), {"filename": "terms.pdf", "file_id": upload["file_id"]}]
     send = {
@@ -43,28 +36,25 @@ def play(start, providers, disturb):
         "idempotency_key": "k",
         "expires_in": "8h",
     }
-    sent = ask("POST", "/v1/notifications", send | {"email": {"cc": ["c@example.com"], "attachments": files}})
+    sent = ask(
+        bell, "POST", "/v1/notifications", send | {"email": {"cc": ["c@example.com"], "attachments": files}}
+    )
     bell.advance(9 * HOUR)
-    (delivery,) = ask("GET", f"/v1/notifications/{sent['notification_id']}")["deliveries"]
+    (delivery,) = ask(bell, "GET", f"/v1/notifications/{sent['notification_id']}")["deliveries"]
     assert delivery["status"] in ("sent", "delivered") or delivery["reason"] == "unconfirmed", "lost"
     mails = Counter((*each["cc"], *(file["bytes"] for file in each["attachments"])) for each in bell.outbox())
     assert mails.keys() == {("c@example.com", 7, 5)}, "lost, or incomplete"
     # Only a reply that SMTP lost may repeat a mail, and the log counts each.
     repeats = delivery["lost_replies"] if "smtp" in providers else 0
     assert mails.total() <= 1 + repeats, "seen twice"
-    ask("DELETE", "/v1/users/1")
+    ask(bell, "DELETE", "/v1/users/1")
     bell.advance(2 * DAY)
     assert stored_files(bell) == [] and "file#" not in str(bell.scan("state")), "kept too long"
     return bell
 
 
 def crash(start, provider, number):
-    numbers = count()
-
-    def kill(call):
-        if call.function != "tick" and next(numbers) == number:
-            raise Killed
-
+    kill = kill_at(number, lambda call: call.function != "tick")
     bell = play(start, provider, lambda bell: bell.after_call(kill))
     assert [type(error) for _, error in bell.crashes] == [Killed]
     bell.service.close()
@@ -92,16 +82,8 @@ def test_no_mail_or_file_is_lost_or_left_wherever_a_function_dies(start, provide
 
 @pytest.mark.parametrize("seed", range(40 if EVERY_CALL else 2))
 def test_no_mail_or_file_is_lost_or_left_while_providers_and_aws_fail(start, seed):
-    random = Random(seed)
-
-    def fail_or_die(call):
-        if call.service in ("dynamodb", "sqs", "s3") and random.random() < 0.03:
-            raise aws_error("InternalServerError", 500)
-        if random.random() < 0.005:
-            raise Killed
-
     def disturb(bell):
         bell.faults(channel="email", transient=0.3, lost_ack=0.3, seed=seed)
-        bell.after_call(fail_or_die)
+        bell.after_call(fail_or_kill(Random(seed), 0.03, ("dynamodb", "sqs", "s3")))
 
     play(start, ", ".join([SES, SMTP] if seed % 2 else [SMTP, SES]), disturb)

@@ -30,8 +30,6 @@ def seeded(examples):
     """Does not shrink a failure, which would take minutes."""
     return settings(
         max_examples=examples,
-        derandomize=True,
-        deadline=None,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.explicit, Phase.generate],
     )

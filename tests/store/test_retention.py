@@ -3,11 +3,8 @@
 import random
 
 from bellpull.domain.timing.spans import DAY
+from tests.pipeline.retention import expiries
 from tests.support.plain import crowd, note, person, plain
-
-
-def expiries(bell, table, prefix=""):
-    return [int(item["ttl"]["N"]) for item in bell.scan(table) if item["pk"]["S"].startswith(prefix)]
 
 
 def test_the_large_text_of_a_scheduled_email_expires_with_its_row(start):

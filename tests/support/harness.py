@@ -105,6 +105,21 @@ class Bell:
     def delete(self, path, *args, **kwargs):
         return self.request("DELETE", path, *args, **kwargs)
 
+    def pages(self, path, **options):
+        """Yields the JSON of each page of a list. `path` may have a query."""
+        target = path
+        while True:
+            reply = self.get(target, **options)
+            assert reply.status == 200, reply.text
+            yield reply.json
+            if (cursor := reply.json["next"]) is None:
+                return
+            target = f"{path}{'&' if '?' in path else '?'}cursor={quote(cursor)}"
+
+    def listed(self, path, part="items", **options):
+        """Returns the entries of all pages of a list."""
+        return [each for page in self.pages(path, **options) for each in page[part]]
+
     def send(self, **body):
         reply = self.post("/v1/notifications", body)
         assert reply.status == 202, reply.text

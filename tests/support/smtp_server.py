@@ -1,16 +1,10 @@
 """An aiosmtpd server on a free loopback port, which keeps what it gets and can be told to misbehave."""
 
 import asyncio
-import ssl
 import threading
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 
 from aiosmtpd.smtp import SMTP, AuthResult
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 DROP = "drop the connection"
 
@@ -77,20 +71,3 @@ def mail_server(*, starttls=None, implicit=None, password=None):
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
-
-
-def certificate(file, address="127.0.0.1"):
-    """Writes a self-signed certificate with its key, and returns a server's TLS context for it."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=test")
-    made = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address(address))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    file.write_bytes(made.public_bytes(pem) + private)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(file)
-    return context

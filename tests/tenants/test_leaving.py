@@ -107,10 +107,7 @@ def test_an_export_pages_through_their_tenants(bell, monkeypatch):
     for tenant in "abcde":
         bell.put(f"/v1/users/1/preferences?tenant={tenant}", {"channels": {"sms": False}})
     bell.delete("/v1/tenants/e/users/1")
-    found, cursor = [], ""
-    while cursor is not None:
-        page = bell.get(f"/v1/users/1/export?cursor={cursor}").json
-        found, cursor = found + page["tenants"], page["next"]
+    found = bell.listed("/v1/users/1/export", "tenants")
     assert sorted((each["tenant"], each["away"]) for each in found) == [
         (each, each == "e") for each in "abcde"
     ]

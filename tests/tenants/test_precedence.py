@@ -132,7 +132,7 @@ def test_unsubscribing_holds_in_the_links_tenant_or_for_marketing_everywhere(sta
     assert [in_force(bell, each)[0] for each in ("acme", "beta", None)] == [True, True, True]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(
     st.sampled_from([None, True, False]),
     st.lists(st.tuples(st.booleans(), st.sampled_from([None, "a", "b", "c"])), max_size=8),

@@ -50,7 +50,7 @@ def test_what_a_person_gets_in_a_tenant_is_the_same_without_the_other_tenants(st
             [each["body"] for each in items if each["body"].startswith(f"{tenant}-")],
         )
 
-    @settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=6, suppress_health_check=list(HealthCheck))
     @given(st.lists(STEP, min_size=7, max_size=7))
     def check(steps):
         in_all = person(bell, next(users))

@@ -6,8 +6,7 @@ import pytest
 from itsdangerous import URLSafeSerializer
 
 from bellpull import topology
-
-ORDER = {"category": "order_shipped", "data": {"order_id": 1, "carrier": "UPS"}}
+from tests.support.starter import ORDER
 
 
 def test_a_notification_and_its_deliveries_show_their_tenant(bell):

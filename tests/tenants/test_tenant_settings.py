@@ -54,11 +54,7 @@ def test_the_list_pages_through_any_ids_in_order(bell):
     ids = [" a", ",a", "1", "a,b", "a,c", "é", "🙂"]
     for each in reversed(ids):
         bell.put(f"/v1/tenants/{quote(each)}", {})
-    listed, cursor = [], ""
-    while cursor is not None:
-        page = bell.get(f"/v1/tenants?limit=1&cursor={quote(cursor)}").json
-        listed, cursor = listed + [each["id"] for each in page["items"]], page["next"]
-    assert listed == ids
+    assert [each["id"] for each in bell.listed("/v1/tenants?limit=1")] == ids
 
 
 def test_templates_see_the_tenant_as_text_or_else_the_datas(start):

@@ -4,9 +4,9 @@ import zlib
 from contextlib import suppress
 
 from bellpull import topology
+from bellpull.domain.timing.spans import DAY
 from tests.support.plain import NIGHT, crowd, inbox, note, outcomes, person, plain, texts
 
-DAY = 86400
 PRIVATE = (
     "Zelda Quill",
     "u1@example.com",
@@ -87,9 +87,7 @@ def test_an_export_has_everything_across_its_pages(start):
     bell = busy_person(start)
     sent = {note(bell, str(number)) for number in range(8)}
     bell.settle()
-    pages = [bell.get("/v1/users/1/export").json]
-    while pages[-1]["next"]:
-        pages.append(bell.get(f"/v1/users/1/export?cursor={pages[-1]['next']}").json)
+    pages = list(bell.pages("/v1/users/1/export"))
     assert len(pages) > 1
     assert all(each in json.dumps(pages) for each in (*PRIVATE, "club"))
     deliveries = [(each["notification_id"], each["channel"]) for page in pages for each in page["deliveries"]]

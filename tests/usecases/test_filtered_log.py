@@ -14,9 +14,7 @@ def send(bell, tenant):
 
 def found(bell, query):
     """Returns the ids on all pages, and how many pages there were."""
-    pages = [bell.get(f"/v1/users/1/deliveries?{query}").json]
-    while pages[-1]["next"]:
-        pages.append(bell.get(f"/v1/users/1/deliveries?{query}&cursor={pages[-1]['next']}").json)
+    pages = list(bell.pages(f"/v1/users/1/deliveries?{query}"))
     return [each["notification_id"] for page in pages for each in page["items"]], len(pages)
 
 

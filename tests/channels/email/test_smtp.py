@@ -2,18 +2,21 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from ipaddress import ip_address
 
 import pytest
+from cryptography import x509
 
 from bellpull.channels.email.config import SmtpConfig
 from bellpull.channels.email.smtp_connections import SmtpConnections
 from bellpull.channels.email.smtp_replies import result_of_refusal
 from bellpull.channels.email.smtp_transport import SmtpMail
 from bellpull.explanations import explain_envelope
+from tests.channels.certificates import self_signed
 from tests.support.mail import SES, SMTP, inline, mailing, parsed
 from tests.support.plain import crowd, note, outcomes, times
 from tests.support.provider_rig import StillClock
-from tests.support.smtp_server import DROP, certificate, mail_server
+from tests.support.smtp_server import DROP, mail_server
 
 
 @pytest.fixture
@@ -166,7 +169,8 @@ def test_smtp_is_paced_and_never_throttled(start):
 def test_mail_and_password_go_only_to_a_server_with_a_verified_certificate(
     start, tmp_path, monkeypatch, tls, fault
 ):
-    context = certificate(tmp_path / "own.pem", "127.0.0.2" if fault == "another name" else "127.0.0.1")
+    address = ip_address("127.0.0.2" if fault == "another name" else "127.0.0.1")
+    context = self_signed(tmp_path / "own.pem", x509.IPAddress(address))
     if fault != "untrusted":
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "own.pem"))
     with mail_server(**{tls: context}, password="unset") as server:

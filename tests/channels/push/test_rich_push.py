@@ -83,7 +83,7 @@ def repeated(most):
     return st.builds(str.__mul__, st.sampled_from(["a", "é", '"', "😀"]), st.integers(1, most))
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(max_examples=100)
 @given(repeated(2000), repeated(3000), repeated(900), repeated(900), repeated(1500))
 def test_every_payload_fits_with_its_data_whole(title, body, url, image, value):
     content = {

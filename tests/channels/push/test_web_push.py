@@ -242,7 +242,7 @@ def test_registration_takes_each_browsers_service_and_names_what_is_wrong(bell):
         assert bell.post("/v1/users/1/devices", body).json["detail"].startswith(detail)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(
     st.sampled_from(["fcm.googleapis.com", "web.push.apple.com", "a.notify.windows.com"]),
     *[st.lists(st.sampled_from([*"@:/\\.#?\n ", "", "", "/wp/", "example.com"]), max_size=3).map("".join)]

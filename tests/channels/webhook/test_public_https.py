@@ -4,20 +4,17 @@ import socket
 import ssl
 import threading
 from contextlib import suppress
-from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bellpull.channels.webhook.public_https import DEADLINE, MAX_REPLY, PublicHttps
 from bellpull.channels.webhook.transport import DestinationPost
 from bellpull.domain.people.public_urls import parse_public_url
+from tests.channels.certificates import self_signed
 from tests.support.destinations import TOKEN, posting, url_of
 
 PUBLIC, PUBLIC_6 = "93.184.216.34", "2606:2800:220:1::1"
@@ -154,23 +151,14 @@ def test_a_resolver_that_hangs_ends_at_the_deadline():
 @pytest.fixture
 def tls_server(tmp_path):
     """A server on loopback with a certificate for hooks.example.com, and the requests that it got."""
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=Test")
-    valid = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
-    names = x509.SubjectAlternativeName([x509.DNSName("hooks.example.com")])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid).add_extension(names, False)
     pem, bodies = tmp_path / "server.pem", []
-    pem.write_bytes(
-        builder.sign(key, SHA256()).public_bytes(Encoding.PEM)
-        + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    )
+    context = self_signed(pem, x509.DNSName("hooks.example.com"))
 
     class Receiver(BaseHTTPRequestHandler):
         def do_POST(self):
             bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
             self.wfile.write(b"HTTP/1.1 204 No Content\r\n\r\n")
 
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(pem)
     with HTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -3,9 +3,9 @@
 import pytest
 
 from bellpull.domain.timing.clock import rfc3339
+from bellpull.domain.timing.spans import DAY, HOUR
 from tests.support.plain import crowd, inbox, note, outcomes, person, plain, report, texts
 
-HOUR, DAY = 3600, 86400
 CANCELLED = "suppressed/cancelled"
 
 

@@ -3,11 +3,11 @@
 import pytest
 
 from bellpull.domain.timing.clock import rfc3339
+from bellpull.domain.timing.spans import HOUR
 from bellpull.store import keys
 from bellpull.usecases.users import mutes as usecase
 from tests.support.plain import crowd, inbox, note, outcomes, person, plain, report, texts
 
-HOUR = 3600
 MUTED = "suppressed/muted"
 MUTES = "/v1/users/1/mutes"
 
@@ -178,21 +178,13 @@ def test_past_the_limit_a_new_mute_is_refused_until_one_is_lifted_or_expires(bel
     assert (bell.put(f"{MUTES}/b").status, listed(bell)) == (422, ["d", "e"])
 
 
-def pages(bell, path):
-    cursor = ""
-    while cursor is not None:
-        page = bell.get(f"{path}cursor={cursor}").json
-        yield page
-        cursor = page["next"]
-
-
 def test_the_list_and_the_export_page_through_all_and_erasure_removes_them(bell, monkeypatch):
     monkeypatch.setattr(usecase, "_EXPORTED_A_PAGE", 2)
     for key in "abcd":
         mute(bell, key)
     mute(bell, "e", query="?tenant=acme")
-    assert [len(page["items"]) for page in pages(bell, f"{MUTES}?limit=2&")] == [2, 2]
-    exported = [each["key"] for page in pages(bell, "/v1/users/1/export?") for each in page["mutes"]]
+    assert [len(page["items"]) for page in bell.pages(f"{MUTES}?limit=2")] == [2, 2]
+    exported = [each["key"] for each in bell.listed("/v1/users/1/export", "mutes")]
     assert sorted(exported) == list("abcde")
     cursor = bell.get(f"{MUTES}?limit=1").json["next"]
     assert bell.get(f"{MUTES}?tenant=acme&cursor={cursor}").status == 422

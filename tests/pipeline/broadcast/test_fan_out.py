@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from bellpull import topology
+from bellpull.domain.timing.spans import DAY, HOUR
 from bellpull.pipeline.broadcast import fan_out
 from tests.support.harness import aws_error
 from tests.support.plain import (
@@ -10,7 +11,6 @@ from tests.support.plain import (
     TEMPLATE,
     at,
     crowd,
-    inbox,
     note,
     outcomes,
     person,
@@ -19,8 +19,6 @@ from tests.support.plain import (
     texts,
     times,
 )
-
-HOUR, DAY = 3600, 86400
 
 
 @pytest.fixture
@@ -222,77 +220,6 @@ def test_a_broadcast_can_join_digests(start):
     assert [report(bell, each)["counts"] for each in sent[:2]] == [{"sent": 3}, {"suppressed": 3}]
 
 
-def badge(bell):
-    return bell.get("/v1/users/1/inbox/unread").json
-
-
-def test_the_badge_follows_reads_and_read_all(start):
-    bell = plain(start, "inbox")
-    for text in "abc":
-        note(bell, text)
-    bell.settle()
-    read_one = f"/v1/users/1/inbox/{inbox(bell)[0]['id']}/read"
-    counts = [badge(bell)["count"]]
-    for path in (read_one, read_one, "/v1/users/1/inbox/read-all"):
-        bell.post(path)
-        counts.append(badge(bell)["count"])
-    note(bell, "d")
-    bell.settle()
-    assert [*counts, badge(bell)["count"]] == [3, 2, 2, 0, 1]
-    assert [(item["body"], item["read"]) for item in inbox(bell)] == [
-        ("d", False),
-        ("c", True),
-        ("b", True),
-        ("a", True),
-    ]
-
-
-def test_an_older_event_written_after_read_all_is_unread(start):
-    bell = plain(start, "inbox")
-    crowd(bell, 1)
-    held_back = []
-    bell.stand_in("fan-out", lambda event, context: held_back.append(event))
-    note(bell, "slow", topic="all")
-    note(bell, "quick")
-    bell.advance(10)
-    bell.post("/v1/users/1/inbox/read-all")
-    del bell.service.functions.stand_ins["fan-out"]
-    bell.invoke("fan-out", held_back[0])
-    bell.settle()
-    assert [item["body"] for item in inbox(bell, query="?unread=true")] == ["slow"]
-
-
-@pytest.mark.parametrize("audience", [{"user_id": 1}, {"topic": "all"}])
-def test_a_replay_never_marks_a_read_item_unread(start, audience):
-    bell = plain(start, "inbox")
-    crowd(bell, 1)
-    batches = []
-    stop = bell.on_batch(lambda function, records: batches.append((function, records)))
-    note(bell, **audience)
-    bell.settle()
-    stop()
-    bell.post(f"/v1/users/1/inbox/{inbox(bell)[0]['id']}/read")
-    for function, records in batches:
-        bell.invoke(function, {"Records": records})
-    bell.settle()
-    assert [item["read"] for item in inbox(bell)] == [True]
-
-
-@pytest.mark.parametrize("query", ["limit=40", "limit=40&unread=true"])
-def test_the_badge_stops_at_99_and_pages_cover_the_inbox(start, query):
-    bell = plain(start, "inbox")
-    for number in range(105):
-        note(bell, str(number))
-    bell.settle()
-    assert badge(bell) == {"count": 100, "label": "99+"}
-    bodies, cursor = [], ""
-    while cursor is not None:
-        page = bell.get(f"/v1/users/1/inbox?{query}{cursor}").json
-        bodies += [item["body"] for item in page["items"]]
-        cursor = page["next"] and f"&cursor={page['next']}"
-    assert bodies == [str(number) for number in reversed(range(105))]
-
-
 @pytest.mark.parametrize("rules", ["", "digest = 'daily'"])
 def test_discard_drops_what_quiet_hours_or_a_digest_hold(start, rules):
     bell = plain(start, rules=rules, at="2027-01-04T23:00Z")
@@ -344,29 +271,3 @@ def test_a_chunk_that_keeps_failing_shows_in_the_counts_and_can_be_sent_again(st
     bell.queue(topology.FAN_OUT).send(dead.body)
     bell.settle()
     assert report(bell, sent)["counts"] == {"sent": 3}
-
-
-def test_a_replay_does_not_bring_back_a_retracted_item(start):
-    bell = plain(start, "inbox")
-    batches = []
-    bell.on_batch(lambda function, records: batches.append(records))
-    sent = note(bell)
-    bell.settle()
-    bell.post(f"/v1/notifications/{sent}/cancel", {"retract": True})
-    bell.invoke("router", {"Records": batches[0]})
-    assert inbox(bell) == []
-
-
-def test_an_item_that_lands_just_after_read_all_is_unread(start):
-    bell = plain(start, "inbox")
-    note(bell, "seen")
-    bell.settle()
-
-    def read_all(call):
-        if "bellpull-local-inbox" in str(call.params.get("Statements")):
-            bell.post("/v1/users/1/inbox/read-all")
-
-    bell.before_call(read_all)
-    note(bell, "new")
-    bell.settle()
-    assert [item["body"] for item in inbox(bell, query="?unread=true")] == ["new"]

@@ -2,29 +2,9 @@
 
 import pytest
 
-from bellpull import topology
+from tests.support.failing_jobs import redrive, refuse
 from tests.support.front import fronting
-from tests.support.harness import aws_error
 from tests.support.plain import crowd, note, plain, report, texts
-
-
-def refuse(bell, written):
-    """Makes DynamoDB or SQS refuse each background call that holds this text. Returns what undoes that."""
-
-    def hook(call):
-        if call.function != "api" and written in str(call.params) and "-dead" not in str(call.params):
-            raise aws_error("ValidationException")
-
-    return bell.before_call(hook)
-
-
-def redrive(bell):
-    for declared in (topology.DUE, topology.FAN_OUT):
-        queue = bell.queue(declared)
-        for message in list(queue.dead_letters.messages.values()):
-            queue.send(message.body)
-            queue.dead_letters.delete(message)
-    bell.advance(60)
 
 
 @pytest.mark.parametrize(

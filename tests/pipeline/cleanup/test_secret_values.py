@@ -5,17 +5,12 @@ import json
 import pytest
 
 from bellpull.domain import ids
-from tests.pipeline.broadcast.test_stalls import redrive, refuse
+from tests.pipeline.retention import CODE, SECRET, is_stored
+from tests.support.failing_jobs import redrive, refuse
 from tests.support.plain import NIGHT, crowd, note, person, plain, report, texts
 
-CODE = "493817"
-SECRET = 'secret = ["text"]'
 BODY = {"user_id": "1", "category": "note", "data": {"text": CODE}, "idempotency_key": "k"}
 PLAIN_HASH = ids.fingerprint(json.dumps(BODY, sort_keys=True))  # as release 0.1.0 stored it
-
-
-def is_stored(bell, sent):
-    return "text" in bell.wiring.store.notifications.get(sent).data
 
 
 def repeats(bell):

@@ -3,8 +3,8 @@
 import pytest
 
 from bellpull.domain.timing.spans import HOUR
-from tests.pipeline.broadcast.test_stalls import redrive, refuse
-from tests.pipeline.cleanup.test_secret_values import CODE, SECRET, is_stored
+from tests.pipeline.retention import CODE, SECRET, is_stored
+from tests.support.failing_jobs import redrive, refuse
 from tests.support.plain import crowd, note, plain, report, texts
 
 HOURLY = f'{SECRET}\ndigest = "hourly"'

@@ -2,11 +2,11 @@ from itertools import count
 
 import pytest
 
+from bellpull.domain.timing.spans import DAY, HOUR
 from bellpull.local.invocation import Killed
 from bellpull.pipeline.route.stream import read_stream
 from tests.support.plain import NIGHT, TEMPLATE, at, note, outcomes, person, plain, report, texts, times
 
-HOUR, DAY = 3600, 86400
 HOURLY = "digest = 'hourly'"
 
 

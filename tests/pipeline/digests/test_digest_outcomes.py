@@ -1,18 +1,16 @@
 """Each item of a digest shows what became of that digest."""
 
-import json
-
 import pytest
 
 from bellpull import topology
+from bellpull.domain.timing.spans import DAY, HOUR
 from bellpull.local.invocation import Killed
-from tests.pipeline.broadcast.test_stalls import redrive, refuse
+from tests.pipeline.status_posts import WEBHOOK, posted
+from tests.support.failing_jobs import redrive, refuse
 from tests.support.plain import crowd, note, outcomes, person, plain, report, texts, times
 
-HOUR, DAY = 3600, 86400
 HOURLY = "digest = 'hourly'"
 THEN_SMS = f"{HOURLY}\nfallback = [{{ channel = 'sms', after = '6h' }}]"
-WEBHOOK = "[[webhooks]]\nurl = 'https://hooks.example.com/status'\nstatuses = ['sent', 'delivered', 'failed']"
 
 
 def notes(bell, count):
@@ -25,11 +23,6 @@ def notes(bell, count):
         reply = bell.post("/v1/notifications/batch", {"notifications": batch}).json
         sent += [each["notification_id"] for each in reply["items"]]
     return sent
-
-
-def posted(bell, notification_id):
-    events = (json.loads(post["body"])["data"] for post in bell.get("/_dev/webhooks").json["items"])
-    return sorted(each["status"] for each in events if each["notification_id"] == notification_id)
 
 
 def counted(bell, metric):

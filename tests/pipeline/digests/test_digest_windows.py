@@ -2,9 +2,9 @@
 
 import pytest
 
+from bellpull.domain.timing.spans import DAY, HOUR
 from tests.support.plain import TEMPLATE, at, note, outcomes, person, plain, texts, times
 
-HOUR, DAY = 3600, 86400
 HOURLY = "digest = 'hourly'"
 ONE_AN_HOUR = "cap = { limit = 1, per = '1h', over = 'digest' }"
 

@@ -1,8 +1,7 @@
 """Weekly digests, which close on Monday."""
 
+from bellpull.domain.timing.spans import DAY
 from tests.support.plain import at, note, person, plain, texts, times
-
-DAY = 86_400
 
 
 def test_a_week_with_a_clock_change_closes_on_monday_at_their_time_with_every_item(start):

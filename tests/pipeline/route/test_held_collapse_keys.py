@@ -2,9 +2,9 @@
 
 import pytest
 
+from bellpull.domain.timing.spans import HOUR
 from tests.support.plain import crowd, note, outcomes, person, plain, texts
 
-HOUR = 3600
 QUIET = {"quiet_hours": {"start": "11:00", "end": "13:00"}}
 CAP = 'cap = { limit = 2, per = "1d" }'
 

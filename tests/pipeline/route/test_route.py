@@ -180,11 +180,7 @@ def test_the_log_pages_newest_first_across_devices_and_filters(start):
     bell.settle()
 
     def pages(query):
-        cursor = ""
-        while cursor is not None:
-            page = bell.get(f"/v1/users/1/deliveries?{query}{cursor}").json
-            yield page["items"]
-            cursor = page["next"] and f"&cursor={page['next']}"
+        return [page["items"] for page in bell.pages(f"/v1/users/1/deliveries?{query}")]
 
     (whole,) = pages("limit=50")
     assert [each["notification_id"] for each in whole] == [each for each in reversed(sent) for _ in range(4)]

@@ -1,9 +1,8 @@
 import pytest
 
 from bellpull import topology
+from bellpull.domain.timing.spans import DAY, HOUR
 from tests.support.plain import NIGHT, at, inbox, note, outcomes, person, plain, report, texts, times
-
-HOUR, DAY = 3600, 86400
 
 
 def cancel(bell, notification_id, **body):

@@ -6,7 +6,7 @@ import pytest
 
 from bellpull.domain.errors import ProjectError
 from bellpull.domain.timing.spans import DAY
-from tests.store.test_retention import expiries
+from tests.pipeline.retention import expiries
 from tests.support.plain import crowd, note, plain, report, texts
 
 AUDIENCES = pytest.mark.parametrize("audience", [{"user_id": 1}, {"topic": "all"}])

@@ -2,9 +2,8 @@
 
 import pytest
 
+from bellpull.domain.timing.spans import DAY, MINUTE
 from tests.support.plain import crowd, note, outcomes, person, plain, report, texts
-
-MINUTE, DAY = 60, 86400
 
 
 def codes(start):

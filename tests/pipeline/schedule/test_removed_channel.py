@@ -4,14 +4,11 @@ import pytest
 
 from bellpull import topology
 from bellpull.paths import CONFIG_FILE
-from tests.pipeline.digests.test_digest_outcomes import WEBHOOK, posted
+from tests.pipeline.status_posts import WEBHOOK, posted
+from tests.support.failing_jobs import leave_on_the_lane
 from tests.support.plain import crowd, note, outcomes, plain, report, texts
 
 FALLBACK = 'fallback = [{ channel = "email", after = "1d" }]'
-
-
-def leave_on_the_lane(event, context):
-    return {"batchItemFailures": [{"itemIdentifier": each["messageId"]} for each in event["Records"]]}
 
 
 def deploy_without_sms(bell):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pipeline.track.test_track import NUMBER, listed
+from tests.pipeline.receipts import NUMBER, suppression_reason
 from tests.support.harness import aws_error
 from tests.support.plain import note, outcomes, person, plain, texts
 
@@ -56,7 +56,10 @@ def test_a_stop_that_only_aws_heard_holds_until_start(start, provider):
     bell.providers.inbound_sms(NUMBER, "STOP")
     stopped = note(bell, "stopped")
     bell.advance(60)
-    assert (outcomes(bell, stopped), listed(bell, NUMBER)) == ({"sms": "suppressed/opted_out"}, "opted_out")
+    assert (outcomes(bell, stopped), suppression_reason(bell, NUMBER)) == (
+        {"sms": "suppressed/opted_out"},
+        "opted_out",
+    )
     bell.providers.inbound_sms(NUMBER, "START")
     bell.settle()
     note(bell, "started")

@@ -2,9 +2,9 @@
 
 import pytest
 
+from bellpull.domain.timing.spans import HOUR, MINUTE
 from tests.support.plain import crowd, note, outcomes, person, plain, report, times
 
-MINUTE, HOUR = 60, 3600
 LOST = {"lost_ack": 1, "receipts": False}
 LIFE = {"note": 3 * HOUR, "code": 15 * MINUTE}
 

@@ -11,7 +11,14 @@ from urllib3 import PoolManager
 
 from bellpull.aws import Aws
 from bellpull.pipeline.send.connections import ProviderConnections
-from tests.pipeline.track.test_track import ADDRESS, hear, last_call, listed, sent_without_receipts, sms_event
+from tests.pipeline.receipts import (
+    ADDRESS,
+    last_call,
+    publish_events,
+    sent_without_receipts,
+    sms_event,
+    suppression_reason,
+)
 from tests.support.plain import note, outcomes, person, plain, texts, times
 from tests.support.provider_rig import StillClock
 
@@ -23,12 +30,12 @@ def test_mail_that_ses_drops_for_an_old_complaint_fails_and_a_login_code_arrives
     sent = [note(bell, "news"), note(bell, "code", category="code")]
     bell.settle()
     assert [outcomes(bell, each)["email"] for each in sent] == ["failed/rejected", "delivered"]
-    assert (texts(bell), listed(bell, ADDRESS)) == (["code"], "complained")
+    assert (texts(bell), suppression_reason(bell, ADDRESS)) == (["code"], "complained")
 
 
 def test_a_text_without_a_carriers_receipt_stays_sent(start):
     bell, sent = sent_without_receipts(start, "sms")
-    hear(bell, sms_event(bell, "UNKNOWN"))
+    publish_events(bell, sms_event(bell, "UNKNOWN"))
     assert outcomes(bell, sent) == {"sms": "sent"}
 
 

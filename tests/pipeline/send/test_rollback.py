@@ -8,11 +8,8 @@ from bellpull.paths import CONFIG_FILE
 from tests.support.plain import note, outcomes, person, plain, texts
 
 
-@pytest.mark.parametrize(
-    ("older", "sent", "outcome"),
-    [("{{ text }}", ["hi"], "delivered"), ("{{ other }}", ["New: hi"], "delivered")],
-)
-def test_a_message_moves_to_the_version_before_its_own_if_that_can_render_it(start, older, sent, outcome):
+@pytest.mark.parametrize(("older", "sent"), [("{{ text }}", ["hi"]), ("{{ other }}", ["New: hi"])])
+def test_a_message_moves_to_the_version_before_its_own_if_that_can_render_it(start, older, sent):
     bell = plain(start, "sms", template=f'[sms]\nbody = "{older}"')
     person(bell)
     newer = bell.folder / "templates/note/v2"
@@ -23,7 +20,7 @@ def test_a_message_moves_to_the_version_before_its_own_if_that_can_render_it(sta
     shutil.rmtree(newer)
     bell.service.reload()
     bell.advance(2 * 3600)
-    assert (texts(bell), outcomes(bell, held)) == (sent, {"sms": outcome})
+    assert (texts(bell), outcomes(bell, held)) == (sent, {"sms": "delivered"})
     asked = bell.post("/v1/notifications", {"user_id": 1, "category": "note", "template": "note_v2"})
     assert asked.json["code"] == "unknown_template"
 

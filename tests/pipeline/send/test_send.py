@@ -1,11 +1,11 @@
 import pytest
 
 from bellpull import topology
+from bellpull.domain.timing.spans import HOUR
 from bellpull.pipeline.send.worker import work_on_lane
 from tests.support.harness import aws_error
 from tests.support.plain import crowd, inbox, note, outcomes, person, plain, report, texts, times
 
-HOUR = 3600
 TWO_REGIONS = '{ type = "ses", rate = 100 }, { type = "ses", region = "eu-west-1", rate = 100 }'
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from bellpull.domain.deliveries.token_tallies import PREFIX
 from bellpull.usecases.users.devices import restore_devices
-from tests.pipeline.track.test_track import hear, push_failure
+from tests.pipeline.receipts import publish_events, push_failure
 from tests.support.plain import crowd, note, outcomes, person, plain, report, texts, times
 
 BOTH = '{ type = "sns", rate = 1000 }, { type = "pinpoint", rate = 1000 }'
@@ -67,10 +67,10 @@ def test_a_repeated_event_causes_one_retry_and_only_to_its_device(start):
     sent = note(bell)
     bell.settle()
     event = push_failure(bell) | {"FailureType": "DependencyUnavailable", "FailureMessage": None}
-    hear(bell, event, event)
+    publish_events(bell, event, event)
     assert outcomes(bell, sent) == {"push": "retrying"}
     bell.advance(120)
-    hear(bell, event)
+    publish_events(bell, event)
     bell.advance(600)
     assert [each["to"] for each in bell.outbox()] == ["phone", "tablet", "tablet"]
 
@@ -81,7 +81,7 @@ def test_fcms_throttle_holds_the_lane_for_a_minute_but_not_login_codes(start):
     note(bell)
     bell.settle()
     began = bell.now
-    hear(bell, push_failure(bell) | {"FailureType": "Throttled", "FailureMessage": None})
+    publish_events(bell, push_failure(bell) | {"FailureType": "Throttled", "FailureMessage": None})
     note(bell, "later", user_id=2)
     note(bell, "code", user_id=3, category="code")
     bell.advance(300)

@@ -135,7 +135,7 @@ def test_no_change_to_a_field_gets_through_or_crashes(rig):
     good = signed(FIELDS | CONFIRMATION)
     values = st.none() | st.integers() | st.text(st.characters()) | st.lists(st.text(), max_size=1)
 
-    @settings(derandomize=True, max_examples=150, deadline=None)
+    @settings(max_examples=150)
     @given(st.sampled_from(sorted(good)), values)
     def check(name, value):
         if value != good[name]:

@@ -124,7 +124,7 @@ def test_replays_with_other_boundaries_and_from_several_shards_change_no_count(b
     bell.settle()
     once, runs = counts(bell), [bell]
 
-    @settings(max_examples=12, deadline=None, derandomize=True, database=None)
+    @settings(max_examples=12)
     @given(st.randoms(use_true_random=True))
     def replay(random):
         runs.append(random)

@@ -3,73 +3,20 @@ from itertools import permutations
 
 import pytest
 
-from bellpull.domain.timing.clock import rfc3339
 from bellpull.topology import CALLBACK_PATH, CALLBACK_TOPIC, QUEUE_TOPIC
+from tests.pipeline.receipts import (
+    ADDRESS,
+    NUMBER,
+    last_call,
+    publish_events,
+    push_failure,
+    sent_without_receipts,
+    ses_event,
+    sms_event,
+    suppression_reason,
+)
 from tests.support.harness import aws_error
 from tests.support.plain import note, outcomes, person, plain, texts
-
-ADDRESS, NUMBER = "u1@example.com", "+12025560001"
-
-
-def last_call(bell, operation):
-    return [call for call in bell.aws_calls if call.operation == operation][-1]
-
-
-def ses_event(bell, kind, recipient=ADDRESS):
-    tags = {tag["Name"]: [tag["Value"]] for tag in last_call(bell, "SendEmail").params["EmailTags"]}
-    at = rfc3339(bell.now)
-    event = {
-        "eventType": kind,
-        "mail": {"timestamp": at, "messageId": "m1", "destination": [ADDRESS], "tags": tags},
-    }
-    if kind in ("Permanent", "Transient"):
-        bounce = {"bounceType": kind, "timestamp": at, "bouncedRecipients": [{"emailAddress": recipient}]}
-        return event | {"eventType": "Bounce", "bounce": bounce}
-    return event | {kind.lower(): {"timestamp": at, "recipients": [ADDRESS]}}
-
-
-def sms_event(bell, kind):
-    return {
-        "eventType": f"TEXT_{kind}",
-        "isFinal": True,
-        "messageId": "m1",
-        "messageStatus": kind,
-        "eventTimestamp": int(bell.now * 1000),
-        "destinationPhoneNumber": NUMBER,
-        "context": last_call(bell, "SendTextMessage").params["Context"],
-    }
-
-
-def push_failure(bell):
-    call = last_call(bell, "Publish")
-    return {
-        "EventType": "DeliveryFailure",
-        "EndpointArn": call.params["TargetArn"],
-        "MessageId": call.reply["MessageId"],
-        "FailureType": "InvalidPlatformToken",
-        "FailureMessage": "Platform token associated with the endpoint is not valid",
-        "Time": rfc3339(bell.now),
-    }
-
-
-def sent_without_receipts(start, channel):
-    bell = plain(start, channel)
-    person(bell)
-    bell.faults(channel=channel, receipts=False)
-    sent = note(bell)
-    bell.settle()
-    return bell, sent
-
-
-def hear(bell, *events, topic=CALLBACK_TOPIC):
-    for event in events:
-        bell.providers.publish_message(topic, event)
-        bell.settle()
-
-
-def listed(bell, address):
-    reply = bell.get(f"/v1/suppressions/{address}")
-    return reply.json["reason"] if reply.status == 200 else None
 
 
 @pytest.mark.parametrize(
@@ -87,23 +34,23 @@ def test_email_receipts_come_to_the_same_in_any_order_and_a_repeat_changes_nothi
     for order in permutations(kinds):
         bell, sent = sent_without_receipts(start, "email")
         events = [ses_event(bell, kind) for kind in order]
-        hear(bell, *events)
+        publish_events(bell, *events)
         once = bell.scan()
-        hear(bell, *events, topic=QUEUE_TOPIC)
-        assert (outcomes(bell, sent), listed(bell, ADDRESS)) == ({"email": outcome}, listing)
+        publish_events(bell, *events, topic=QUEUE_TOPIC)
+        assert (outcomes(bell, sent), suppression_reason(bell, ADDRESS)) == ({"email": outcome}, listing)
         assert bell.scan() == once
 
 
 @pytest.mark.parametrize("order", list(permutations(["DELIVERED", "UNREACHABLE"])))
 def test_an_sms_delivery_outranks_a_failure(start, order):
     bell, sent = sent_without_receipts(start, "sms")
-    hear(bell, *(sms_event(bell, kind) for kind in order))
+    publish_events(bell, *(sms_event(bell, kind) for kind in order))
     assert outcomes(bell, sent) == {"sms": "delivered"}
 
 
 def test_an_invalid_number_is_suppressed(start):
     bell, sent = sent_without_receipts(start, "sms")
-    hear(bell, sms_event(bell, "INVALID"))
+    publish_events(bell, sms_event(bell, "INVALID"))
     later = note(bell)
     bell.settle()
     assert [outcomes(bell, each)["sms"] for each in (sent, later)] == [
@@ -114,8 +61,11 @@ def test_an_invalid_number_is_suppressed(start):
 
 def test_a_bounce_of_another_recipient_suppresses_only_that_one(start):
     bell, sent = sent_without_receipts(start, "email")
-    hear(bell, ses_event(bell, "Permanent", "Other One <Other@example.com>"))
-    assert (listed(bell, "other@example.com"), listed(bell, ADDRESS)) == ("bounced", None)
+    publish_events(bell, ses_event(bell, "Permanent", "Other One <Other@example.com>"))
+    assert (suppression_reason(bell, "other@example.com"), suppression_reason(bell, ADDRESS)) == (
+        "bounced",
+        None,
+    )
     assert outcomes(bell, sent) == {"email": "sent"}
 
 
@@ -164,10 +114,10 @@ def test_a_lifted_address_is_listed_again_by_a_new_bounce_but_not_by_a_repeat(st
     bell.invoke("webhook", posts[0])
     bell.delete(f"/v1/suppressions/{address}")
     bell.invoke("webhook", posts[0])
-    assert listed(bell, address) is None
+    assert suppression_reason(bell, address) is None
     note(bell)
     bell.settle()
-    assert listed(bell, address) == "bounced"
+    assert suppression_reason(bell, address) == "bounced"
 
 
 def test_a_bounce_stops_mail_that_was_already_waiting(start):
@@ -201,7 +151,7 @@ def test_a_number_that_the_provider_says_opted_out_is_tried_once(start):
 
 def test_a_push_failure_from_sns_fails_its_delivery_and_disables_the_device(start):
     bell, sent = sent_without_receipts(start, "push")
-    hear(bell, push_failure(bell))
+    publish_events(bell, push_failure(bell))
     later = note(bell)
     bell.settle()
     assert [outcomes(bell, each)["push"] for each in (sent, later)] == [
@@ -238,7 +188,7 @@ def test_a_forged_callback_is_refused_changes_nothing_and_fetches_nothing_that_i
     bell, _ = sent_without_receipts(start, "email")
     posts = []
     bell.stand_in("webhook", lambda event, context: posts.append(event["body"]) or {"statusCode": 200})
-    hear(bell, ses_event(bell, "Delivery"))
+    publish_events(bell, ses_event(bell, "Delivery"))
     del bell.service.functions.stand_ins["webhook"]
     before = bell.scan()
     reply = bell.post(CALLBACK_PATH, body=forge(posts[0]), key=None)

@@ -33,8 +33,6 @@ def distinct_sequences(number, count):
     @seed(number)
     @settings(
         max_examples=8 * count,
-        database=None,
-        deadline=None,
         phases=[Phase.generate],
         suppress_health_check=[HealthCheck.too_slow, HealthCheck.large_base_example],
     )

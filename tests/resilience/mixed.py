@@ -1,14 +1,15 @@
-"""A scenario with one of everything, and promises 1 and 2 as checks on how it ended."""
+"""A scenario with one of everything, and guarantees 1 and 2 as checks on how it ended."""
 
 import json
 from collections import Counter
 from itertools import count
 
 from bellpull import topology
+from bellpull.domain.timing.spans import HOUR
+from tests.resilience import faults
 from tests.support.browsers import Browser
 from tests.support.plain import inbox, person, plain
 
-HOUR = 3600
 LAPTOP = Browser()
 CATEGORIES = """
 secret = ["pin"]
@@ -62,16 +63,11 @@ def prepare(start, **options):
 
 
 def play(bell):
-    """As a careful caller would: a request that gets a 5xx is made again."""
+    """Returns the notifications' ids, by name."""
     keys = count()
 
     def ask(method, path, body=None):
-        headers = {"Idempotency-Key": f"k{next(keys)}"}
-        for _ in range(30):
-            if (reply := bell.request(method, path, body, headers)).status < 500:
-                assert reply.status < 300, reply.text
-                return reply.json if reply.text else None
-        raise AssertionError(f"{path} keeps failing")
+        return faults.ask(bell, method, path, body, {"Idempotency-Key": f"k{next(keys)}"})
 
     def send(category, text, **body):
         body = {"category": category, "data": {"text": text, "pin": "1"}, "expires_in": "8h", **body}

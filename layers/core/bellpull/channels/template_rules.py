@@ -20,7 +20,7 @@ class ContentOptions(NamedTuple):
     unsubscribe_url: str  # empty if the message cannot be unsubscribed from
     unsubscribe_label: str
     apply_layout: Callable[[str, str], str]  # takes the HTML and the subject
-    is_right_to_left: Callable[[], bool]  # a function, so that only the channels that ask load Babel
+    is_right_to_left: bool
 
 
 def digest_line(texts: Texts, max_bytes: int | None = MAX_DIGEST_LINE) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from bellpull.channels.email.config import mailbox_faults
 from bellpull.channels.registry import CHANNELS
@@ -16,7 +16,7 @@ from bellpull.domain.errors import ProjectError, Refused
 from bellpull.paths import CONFIG_FILE, LOCALES_FOLDER, TEMPLATES_FOLDER
 from bellpull.project import Project, load_project
 from bellpull.rendering.language_check import lacking_locales, untranslated_templates
-from bellpull.rendering.locale_order import language_of, language_problem
+from bellpull.rendering.locale_order import Severity, language_of, language_problem
 from bellpull.rendering.partials import PARTIALS
 from bellpull.rendering.phrases import Catalogues
 from bellpull.rendering.phrases.check import check_catalogues
@@ -34,8 +34,6 @@ from bellpull.rendering.sources import (
     with_character_at_fault,
 )
 from bellpull.rendering.templates import Templates, required_values
-
-Severity = Literal["error", "warning"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -340,7 +338,7 @@ def _rendering(
             return
         reads, sparse = templates.reads(template, section.channel), {}
         if "user" in reads:
-            empty_profile = {**context.user, "name": "", "email": None, "phone": None, "attributes": {}}
+            empty_profile = {**context.user, "name": "", "email": "", "phone": "", "attributes": {}}
             sparse["a user with an empty profile"] = replace(context, user=empty_profile)
         if "tenant" in reads:
             sparse["a tenant with no settings"] = replace(context, tenant=tenant_without_settings(sample))

@@ -9,9 +9,9 @@ from bellpull.channels.template_rules import ContentOptions, Texts
 from bellpull.channels.text import sendable
 from bellpull.domain.deliveries.sending import Content
 from bellpull.domain.errors import Unrenderable
-from bellpull.rendering.context import RenderContext
+from bellpull.rendering.context import RenderContext, locale_variables
 from bellpull.rendering.formatting.filters import FormatSettings
-from bellpull.rendering.locale_order import language_of, text_direction
+from bellpull.rendering.locale_order import language_of
 from bellpull.rendering.sources import TemplateFault, TemplateField, TemplateSection
 
 
@@ -54,18 +54,14 @@ def render_fields(section: TemplateSection, context: RenderContext) -> Texts:
 
 def build_content(section: TemplateSection, context: RenderContext, texts: Texts) -> Content:
     """Returns what the provider is given, within the channel's size limit."""
-    words = context.catalogues.translator(section.locale)
+    # Only a channel with layouts shows these, and a catalogue takes over 10 ms to load.
+    own = locale_variables(section.locale, context.catalogues) if section.rules.layout_field else {}
 
     def apply_layout(html: str, subject: str) -> str:
         if not section.layout:
             return html
         # The data replaces these, because a layout written for release 0.1.0 may read such keys from it.
-        defaults = {
-            "text_direction": text_direction(section.locale),
-            "is_security": False,
-            "unsubscribe_label": words.gettext("Unsubscribe"),
-            "preferences_label": words.gettext("Notification settings"),
-        }
+        defaults = {**own, "is_security": False}
         fixed = {
             "content": Markup(html),
             "subject": subject,
@@ -78,9 +74,9 @@ def build_content(section: TemplateSection, context: RenderContext, texts: Texts
 
     options = ContentOptions(
         context.unsubscribe_url,
-        words.gettext("Unsubscribe"),
+        own.get("unsubscribe_label", ""),
         apply_layout,
-        lambda: text_direction(section.locale) == "rtl",
+        own.get("text_direction") == "rtl",
     )
     try:
         return section.rules.build_content(texts, options)

@@ -4,11 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bellpull.rendering.locale_order import text_direction
 from bellpull.rendering.phrases import BUILT_IN, Catalogues
 
 LINK_NAMES = frozenset({"unsubscribe_url", "preferences_url"})
 OWN_NAMES = LINK_NAMES | {"user"}
 """The variables that every template gets. The request's data cannot override them."""
+LAYOUT_NAMES = frozenset(
+    {"content", "subject", "locale", "language", "text_direction", "unsubscribe_label", "preferences_label"}
+    | {"is_security"}
+)
+"""The variables that only a layout gets."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,3 +32,13 @@ class RenderContext:
     tenant: Mapping[str, Any] | None = None  # id, name and attributes. If None, `tenant` comes from the data
     is_security: bool = False  # of a security category, whose layout should take nothing from a tenant
     catalogues: Catalogues = BUILT_IN  # for the words that Bellpull adds, such as a digest's heading
+
+
+def locale_variables(locale: str, catalogues: Catalogues) -> dict[str, str]:
+    """Returns a layout's direction of writing and its labels."""
+    words = catalogues.translator(locale)
+    return {
+        "text_direction": text_direction(locale),
+        "unsubscribe_label": words.gettext("Unsubscribe"),
+        "preferences_label": words.gettext("Notification settings"),
+    }

@@ -33,7 +33,7 @@ def built_in_digest(
             continue
         entry = section.rules.digest_entry(texts)
         room -= len(entry.encode()) + 1
-        if room < 0:
+        if room < 0 and entries:
             break
         entries.append(entry)
         listed.append(texts)

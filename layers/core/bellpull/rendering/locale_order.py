@@ -15,6 +15,8 @@ from bellpull.domain.people.locales import parse_locale
 if TYPE_CHECKING:
     from babel import Locale
 
+Severity = Literal["error", "warning"]
+
 # From CLDR. Every email needs its direction, which is too little to load Babel for.
 _RIGHT_TO_LEFT_SCRIPTS = {"Adlm", "Arab", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 _RIGHT_TO_LEFT_LOCALES = re.compile(
@@ -166,7 +168,7 @@ def _is_known_language(locale: str) -> bool:
     return language_of(_current(locale)) in _cldr("likely_subtags")
 
 
-def language_problem(locale: str) -> tuple[Literal["error", "warning"], str] | None:
+def language_problem(locale: str) -> tuple[Severity, str] | None:
     """Returns the severity and the message if a locale does not start with a language's code."""
     language = language_of(locale)
     if meant := _language_meant(locale):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bellpull.rendering.formatting.values import READERS, BadTemplateValue
+from bellpull.rendering.formatting.values import NULL, READERS, BadTemplateValue
 
 Steps = tuple[str | int | None, ...]
 """Keys and indexes. None stands for the current item of a loop over a list."""
@@ -14,14 +14,7 @@ Expression = Sequence[Any]
 _Turn = Mapping[Steps, int]
 """One turn of some nested loops: the current index of each, by the path of its list."""
 
-
-class _DataNull(str):
-    """A null in the data. As in a template, it equals the empty string."""
-
-    __slots__ = ()
-
-
-_ABSENT, _UNKNOWN, _NULL = object(), object(), _DataNull()
+_ABSENT, _UNKNOWN = object(), object()
 _MOST_TURNS = 50_000  # looked at for one read. Nested loops over separate lists multiply their lengths
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "eq": operator.eq,
@@ -164,7 +157,7 @@ def _evaluate(expression: Expression, data: Mapping[str, Any], turn: _Turn) -> A
     kind, *operands = expression
     if kind == "data":
         value = _follow(data, _in_turn(operands[0], turn))
-        return _NULL if value is None else value
+        return NULL if value is None else value
     if kind == "constant":
         return operands[0]
     values = [_evaluate(each, data, turn) for each in operands]
@@ -182,11 +175,11 @@ def _evaluate(expression: Expression, data: Mapping[str, Any], turn: _Turn) -> A
             case "is defined" | "is undefined":
                 return (values[0] is _ABSENT) == (kind == "is undefined")
             case "is none":
-                return values[0] is None or values[0] is _NULL
+                return values[0] is None or values[0] is NULL
             case "| default" | "| d" if len(values) <= 2:
                 return (
                     [*values, ""][1]
-                    if any(values[0] is each for each in (_ABSENT, _NULL, None))
+                    if any(values[0] is each for each in (_ABSENT, NULL, None))
                     else values[0]
                 )
             case "in slice":

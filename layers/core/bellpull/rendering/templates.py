@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -17,10 +16,9 @@ from bellpull.domain.errors import ProjectError, Refused, Unrenderable
 from bellpull.domain.template_names import family_of
 from bellpull.domain.terms import Channel
 from bellpull.domain.verification import VERIFY
-from bellpull.rendering.context import LINK_NAMES, OWN_NAMES, RenderContext
+from bellpull.rendering.context import LAYOUT_NAMES, LINK_NAMES, OWN_NAMES, RenderContext
 from bellpull.rendering.files import FACTS_FILE, TemplateFiles, read_files
-from bellpull.rendering.locale_order import choose_locale, text_direction
-from bellpull.rendering.phrases import BUILT_IN
+from bellpull.rendering.locale_order import choose_locale
 from bellpull.rendering.required_data import RequiredDataPath
 from bellpull.rendering.sources import (
     SAMPLE,
@@ -31,23 +29,12 @@ from bellpull.rendering.sources import (
     TemplateVersion,
 )
 from bellpull.rendering.verify_template import verify_template
+from bellpull.rendering.wording import MAX_SHARED_WORDING, fixed_text
 
-LAYOUT_NAMES = frozenset(
-    {"content", "subject", "locale", "language", "text_direction", "unsubscribe_label", "preferences_label"}
-    | {"is_security"}
-)
 TemplateFacts = dict[str, dict[str, list[Any]]]
 """What each template reads on each channel. It is worked out once, so the API need not load Jinja."""
 Variation = Literal["locale", "time_zone", "user"]
 """The finest thing that a message depends on, apart from its data and the tokens in its links."""
-MAX_WORDING = 32 * 1024  # the size of zlib's window
-_MAX_SHARED_WORDING = MAX_WORDING // 2  # leaves room in the window for the data and the message
-
-_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_JINJA = re.compile(
-    r"(?:(?<!\s)\s++(?=\{[{%#]-))?(?:\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\})(?:(?<=-..)\s+)?", re.DOTALL
-)
-"""A tag, with the white space that a `-` at either end of it removes."""
 
 
 class Templates:
@@ -61,7 +48,6 @@ class Templates:
         self._reads = lru_cache(maxsize=1024)(self._find_reads)
         self._variation = lru_cache(maxsize=1024)(self._find_variation)
         self._wording = lru_cache(maxsize=256)(self._gather_wording)
-        self._shared_wording = lru_cache(maxsize=64)(self._gather_shared_wording)
 
     @classmethod
     def from_folder(cls, folder: Path, default_locale: str) -> Templates:
@@ -178,17 +164,18 @@ class Templates:
         """Says which readers of `locale` get the same message from the same data, if it is not a digest."""
         return self._variation(template, channel, locale)
 
-    def wording(self, template: str, channel: Channel, locale: str, *, all_locales: bool = False) -> bytes:
-        """Returns the template's fixed text as JSON, which the delivery log uses as a zlib dictionary.
+    def wording(self, template: str, channel: Channel, locale: str) -> bytes:
+        """Returns the template's fixed text, which the delivery log uses as a zlib dictionary.
 
-        Each broadcast stores its own dictionary. With `all_locales` it needs only one, however many
-        languages its audience reads, as long as their text fits.
+        All locales share one if their text fits, so that a container or a broadcast stores only one.
         """
         section = self._section(template, channel, locale)
         if section is None:
             return b""
-        shared = self._shared_wording(template, channel) if all_locales else b""
-        return shared or self._wording(template, channel, section.locale)
+        shared = self._wording(template, channel, None)
+        if len(shared) <= MAX_SHARED_WORDING:
+            return shared
+        return self._wording(template, channel, section.locale)
 
     def sample(self, template: str) -> dict[str, Any]:
         """Returns the template's sample.json, or {} if it has none."""
@@ -258,21 +245,13 @@ class Templates:
                     return "time_zone" if has_times else "locale"
         return "user"
 
-    def _gather_wording(self, template: str, channel: Channel, locale: str) -> bytes:
-        version = self.version(template)
-        # zlib reaches the end of a dictionary most cheaply, so the ordinary section comes last.
-        sections = filter(
-            None, (version.digest.get(channel, {}).get(locale), version.ordinary[channel][locale])
-        )
-        return b"".join(map(_fixed_text, sections))[-MAX_WORDING:]
-
-    def _gather_shared_wording(self, template: str, channel: Channel) -> bytes:
-        """Returns the fixed text of every locale, with each layout once, or nothing if that is too long."""
-        sections = list(self.version(template).sections(channel))
-        framed = {each.layout.source: each for each in sections if each.layout}.values()
-        texts = [_fixed_text(each, with_layout=False) for each in sections] + list(map(_fixed_text, framed))
-        wording = b"".join(texts)
-        return wording if len(wording) <= _MAX_SHARED_WORDING else b""
+    def _gather_wording(self, template: str, channel: Channel, locale: str | None) -> bytes:
+        """None stands for every locale."""
+        sections = [
+            each for each in self.version(template).sections(channel) if locale in (None, each.locale)
+        ]
+        usual = self._section(template, channel, self._default_locale)
+        return fixed_text(sorted(sections, key=lambda each: each is not usual))
 
 
 def ship_facts(folder: Path) -> None:
@@ -296,31 +275,3 @@ def _is_personal(part: TemplateField, section: TemplateSection) -> bool:
     if part is not section.layout:
         return bool(reads & OWN_NAMES)
     return "user" in reads or bool(part.compiled.inspects & LINK_NAMES)
-
-
-def _sketch(field: TemplateField) -> str:
-    try:
-        return field.partials.sketch(field.source, MAX_WORDING).strip()
-    except TemplateFault:
-        return ""  # `render` reports it
-
-
-def _fixed_text(section: TemplateSection, with_layout: bool = True) -> bytes:
-    sources = {name: _sketch(field) for name, field in section.fields.items()}
-    layout = _sketch(section.layout) if section.layout and with_layout else None
-    words = BUILT_IN.translator(section.locale)
-    label = words.gettext("Unsubscribe")
-    if layout:
-        same_in_each_message = {
-            "subject": sources.get("subject", ""),
-            "locale": section.locale,
-            "text_direction": text_direction(section.locale),
-            "unsubscribe_label": label,
-            "preferences_label": words.gettext("Notification settings"),
-        }
-        layout = _VARIABLE.sub(lambda found: same_in_each_message.get(found[1], found[0]), layout)
-    typical = section.rules.typical_content(sources, layout, label)
-    fixed = {
-        name: _JINJA.sub("", value) if isinstance(value, str) else value for name, value in typical.items()
-    }
-    return json.dumps(fixed, ensure_ascii=False, separators=(",", ":")).encode()

@@ -38,8 +38,7 @@ def _build(texts: Texts, options: ContentOptions) -> Content:
     check_size(MAX_EMAIL, len(html.encode()), "bytes")
     html = _HREF.sub(lambda href: 'href="#"' if runs_code(href[1] or href[2] or "") else href[0], html)
     text = texts.get("text") or _text_part(html)
-    is_right_to_left = options.is_right_to_left()
-    html = options.apply_layout(right_to_left(html) if is_right_to_left else html, subject)
+    html = options.apply_layout(right_to_left(html) if options.is_right_to_left else html, subject)
     if url := options.unsubscribe_url:
         label = options.unsubscribe_label
         if url not in text:
@@ -47,7 +46,7 @@ def _build(texts: Texts, options: ContentOptions) -> Content:
         if url not in html and escape(url) not in html:
             link = f'<p><a href="{escape(url)}">{escape(label)}</a></p>'
             html = _BODY_END.sub(lambda end: link + end[0], html, count=1)
-    if is_right_to_left:
+    if options.is_right_to_left:
         html = right_to_left(html)
     check_size(MAX_EMAIL, len(html.encode()) + len(text.encode()), "bytes")
     return {"subject": subject, "html": html, "text": text}

@@ -10,10 +10,11 @@ from bellpull.domain.template_names import family_of
 from bellpull.paths import CONFIG_FILE
 from bellpull.project import Project
 from bellpull.rendering.check import TemplateFinding, check_templates
+from bellpull.rendering.context import OWN_NAMES
 from bellpull.rendering.drafts.protected import categories_using
 from bellpull.rendering.files import TemplateFiles
 from bellpull.rendering.limits import is_out_of_time, untrusted_limits
-from bellpull.rendering.sources import LAYOUTS, TemplateFault, TemplateField
+from bellpull.rendering.sources import LAYOUTS, TemplateFault, TemplateField, TemplateFolder
 from bellpull.rendering.templates import Templates
 
 CHECK_SECONDS = 10  # of processor time; the API's function has 29 seconds, at about half a processor
@@ -60,7 +61,7 @@ def compile_within_limits(templates: Templates, names: Iterable[str]) -> Templat
         with suppress(TemplateFault):  # the check reports it
             room -= 0 if id(part) in seen else part.compiled.text_length
             seen.add(id(part))
-            _ = part.compiled.reads, part.compiled.needs(frozenset())
+            _ = part.compiled.reads, part.compiled.needs(OWN_NAMES)
         if room < 0 or is_out_of_time():
             return TemplateFinding("error", part.file, part.line, _TOO_LONG if room < 0 else TOO_SLOW)
     return None
@@ -89,4 +90,4 @@ def _about_the_draft(
         )
         if finding.message.startswith(keys):
             message = finding.message.partition(" Use one of")[0].partition(" The project has no")[0]
-            yield TemplateFinding(finding.severity, f"templates/{folder}", 1, f"for {message}")
+            yield TemplateFinding(finding.severity, TemplateFolder.shown(folder), 1, f"for {message}")

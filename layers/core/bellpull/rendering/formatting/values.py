@@ -27,6 +27,14 @@ class BadTemplateValue(Exception):
     """A value that a template cannot use. The message does not quote it."""
 
 
+class _Null(str):
+    __slots__ = ()
+
+
+NULL = _Null()
+"""JSON's null as a template sees it: an empty string, so that filters and methods of text accept it."""
+
+
 def decimal_of(number: float) -> Decimal:
     """Returns the number that was meant: 0.3 for 0.1 + 0.2. A float holds 15 decimal digits exactly."""
     return Decimal(int(Decimal(repr(number))) if number.is_integer() else f"{number:.15g}")

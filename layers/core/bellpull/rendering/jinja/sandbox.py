@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from bellpull.rendering.formatting.display import ARITHMETIC, as_text, calculate, formattable, rounded
 from bellpull.rendering.formatting.filters import FILTERS, FORMATS
 from bellpull.rendering.formatting.mail import MAIL_FILTERS
-from bellpull.rendering.formatting.values import BadTemplateValue
+from bellpull.rendering.formatting.values import NULL, BadTemplateValue
 from bellpull.rendering.jinja.analysis import FUNCTIONS
 from bellpull.rendering.jinja.untrusted_calls import check_untrusted_call
 from bellpull.rendering.limits import (
@@ -40,19 +40,10 @@ _ESCAPING_FILTERS = frozenset({"e", "escape", "forceescape", "urlize"})
 _PICKING_FILTERS = frozenset({"default", "d", "first", "last", "min", "max"})
 
 
-class _Null(str):
-    """JSON's null, as an empty string, so that filters for text and methods of text accept it."""
-
-    __slots__ = ()
-
-
-_NULL = _Null()
-
-
 def template_value(value: Any) -> Any:
     """Returns a value from JSON as a template sees it."""
     if value is None:
-        return _NULL
+        return NULL
     if isinstance(value, (str, int)):
         return value
     if isinstance(value, float):
@@ -68,11 +59,9 @@ def template_value(value: Any) -> Any:
 class _Missing(StrictUndefined):
     __slots__ = ()
 
-    @property
-    def _undefined_message(self) -> str:
-        if self._undefined_name:
-            return f"`{self._undefined_name}` is missing"
-        return "a key or an item that is looked up here is missing"
+    def __init__(self, hint: str | None = None, *, name: str | None = None, **rest: Any) -> None:
+        hint = f"`{name}` is missing" if name else "a key or an item that is looked up here is missing"
+        super().__init__(hint, name=name, **rest)
 
     # Jinja's own repr would print "Undefined" from inside a list.
     __repr__ = StrictUndefined._fail_with_undefined_error
@@ -89,7 +78,7 @@ _FUNCTIONS = {name: DEFAULT_NAMESPACE[name] for name in FUNCTIONS} | {"range": _
 
 
 def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
-    absent = isinstance(value, Undefined | _Null) or value is None
+    absent = isinstance(value, Undefined) or value is None or value is NULL
     return default_value if absent or (boolean and not value) else value
 
 
@@ -239,7 +228,7 @@ class TemplateSandbox(ImmutableSandboxedEnvironment):
         self.filters = {name: _limited(name, apply) for name, apply in filters.items()}
         # No template can name these two, because of the space.
         self.filters |= {"count value": counted, "count turn": lambda test: counted(bool(test))}
-        self.tests["none"] = lambda value: value is None or value is _NULL
+        self.tests["none"] = lambda value: value is None or value is NULL
         tests: dict[str, Any] = self.tests
         self.tests = {name: _counted_test(test) for name, test in tests.items()}
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal
 
 from bellpull.domain.people.locales import parse_locale
 from bellpull.paths import LOCALES_FOLDER
-from bellpull.rendering.locale_order import language_of, language_problem
+from bellpull.rendering.locale_order import Severity, language_of, language_problem
 from bellpull.rendering.phrases.catalogues import LANGUAGE_NAMES, Catalogues, catalogue_files
 from bellpull.rendering.phrases.po_files import read_catalogue, shipped_phrases
 
-CatalogueFinding = tuple[Literal["error", "warning"], str, int, str]
+CatalogueFinding = tuple[Severity, str, int, str]
 """The severity, the file from the project's folder, the line and the message."""
 
 

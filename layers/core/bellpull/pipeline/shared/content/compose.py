@@ -16,12 +16,12 @@ from bellpull.domain.ids import collapse_id, within_tenant
 from bellpull.pipeline.releases.rendering import MessageTemplates, templates_to_try
 from bellpull.pipeline.shared.content.links import message_links
 from bellpull.rendering import RenderContext
+from bellpull.rendering.wording import MAX_WORDING
 from bellpull.services import Services
 from bellpull.store.texts import PackedText, as_json
 
 HIDDEN = "[hidden]"
 _MEASURES = ("segments", "encoding")
-_LARGEST_DICTIONARY = 32_000  # bytes; deflate cannot use more
 
 
 @dataclass(slots=True)
@@ -98,12 +98,10 @@ class Composer:
         if rendered.packed is None:
             key = (notification.id, channel, context.locale)
             if key not in self._dictionaries:
-                wording = rendered.templates.newest.wording(
-                    notification.template, channel, context.locale, all_locales=notification.is_broadcast
-                )
+                wording = rendered.templates.newest.wording(notification.template, channel, context.locale)
                 if notification.is_broadcast:  # its data is the same for everyone, so it is stored once too
                     wording += as_json(hide(notification.data, notification.secret))
-                self._dictionaries[key] = wording[-_LARGEST_DICTIONARY:]
+                self._dictionaries[key] = wording[-MAX_WORDING:]
             rendered.packed = self._services.store.texts.pack(
                 rendered.shown, self._dictionaries[key], holds_data=notification.is_broadcast
             )

@@ -13,7 +13,7 @@ PARTS = {part.__name__: part for part in (routes, digests, imports, topics)}
 
 def run(rig: BenchRig, seed: int, only: list[str]) -> dict[str, Any]:
     results = {}
-    for part in only or PARTS:
+    for part in only:
         for name, row in PARTS[part](rig, Random(seed)):
             print(name, row, file=sys.stderr, flush=True)  # the whole run is long
             results[name] = row

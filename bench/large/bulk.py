@@ -15,11 +15,12 @@ from bellpull.domain.people.person import Person
 from bellpull.domain.timing.spans import HOUR, MINUTE
 from bellpull.local.aws.responses import response
 from bellpull.store.dynamodb.documents import Documents
-from bellpull.store.dynamodb.table import DynamoTable, Item, in_batches
+from bellpull.store.dynamodb.table import Item, in_batches
 from bellpull.store.users.topics import TopicSubscriptions
 from bench import inputs
 from bench.hot_paths import expect, send
 from bench.large.measuring import Rows, command, row, served
+from bench.large.seeding import table_of
 from bench.rig import BenchRig
 
 
@@ -60,7 +61,7 @@ class _Subscribers:
 
 def topics(rig: BenchRig, rng: Random) -> Rows:
     """Measures per recipient. Memory is the peak that Python allocated in any one worker."""
-    people = Documents(DynamoTable(rig.wiring.aws, rig.settings.name(topology.PEOPLE.name)), Person)
+    people = Documents(table_of(rig, topology.PEOPLE), Person)
     fields = ("name", "email", "locale", "time_zone", "attributes")
     topic, enrolled = TopicSubscriptions(_Subscribers(rig)), 0
     for size in (40_000, 400_000):

@@ -71,7 +71,7 @@ def seed(rig: BenchRig, rng: Random, size: int, user: str, address: str) -> dict
     }
 
 
-def _table(rig: BenchRig, table: topology.Table) -> DynamoTable:
+def table_of(rig: BenchRig, table: topology.Table) -> DynamoTable:
     return DynamoTable(rig.wiring.aws, rig.settings.name(table.name))
 
 
@@ -82,7 +82,7 @@ def _copy_message(rig: BenchRig, sent: str, count: int, *, to_inbox: bool) -> No
     copies = [
         replace(first, id=ids.notification_id(sent, n), stamp=first.stamp - n - 1) for n in range(count)
     ]
-    stored = Documents(_table(rig, topology.NOTIFICATIONS), Notification)
+    stored = Documents(table_of(rig, topology.NOTIFICATIONS), Notification)
     stored.table.write(stored.item(keys.notification(each.id), each) | _FIRST_REVISION for each in copies)
     places = ((each, delivery_id(row.user_id, each.stamp, each.id, row.channel)) for each in copies)
     store.deliveries.overwrite(
@@ -97,7 +97,7 @@ def _copy_message(rig: BenchRig, sent: str, count: int, *, to_inbox: bool) -> No
 
 
 def _add_tenants_and_mutes(rig: BenchRig, user: str, size: int) -> None:
-    state, stamp = _table(rig, topology.STATE), rig.clock.stamp()
+    state, stamp = table_of(rig, topology.STATE), rig.clock.stamp()
     tenants, memberships, mutes = (Documents(state, kind) for kind in (Tenant, Membership, Mute))
     names = [f"tenant-{n}" for n in range(size // 10)]
     state.write(
@@ -131,7 +131,7 @@ def _add_statistics(rig: BenchRig, size: int) -> None:
 
 
 def _add_audit_entries(rig: BenchRig, user: str, count: int) -> None:
-    log, until = AuditLog(_table(rig, topology.STATE)), rig.clock.now() + DAY
+    log, until = AuditLog(table_of(rig, topology.STATE)), rig.clock.now() + DAY
     entry = {"staff": "staff@example.com", "what": "Looked at a person", "outcome": "done", "people": [user]}
     for _ in range(count):
         log.add(rig.clock.stamp(), until, **entry, address_hash=None, target=None)

@@ -3,6 +3,7 @@
 import base64
 import json
 import threading
+from datetime import datetime
 from urllib.parse import urlsplit
 
 import botocore.session
@@ -85,6 +86,17 @@ def test_a_call_to_a_provider_is_never_repeated(aws, failure):
     with pytest.raises((ClientError, ReadTimeoutError)):
         ses.send_email(**EMAIL)
     assert len(requests) == 1
+
+
+def test_a_publish_is_sent_and_signed_as_botocore_alone_would(aws, session, monkeypatch):
+    monkeypatch.setattr("botocore.auth.get_current_datetime", lambda: datetime(2027, 1, 4))
+    sent = []
+    for client in (aws.client("sns", provider=True), session.create_client("sns", "eu-west-1")):
+        requests = answer_with(client, TIMEOUT)
+        with pytest.raises(ReadTimeoutError):
+            client.publish(TargetArn="arn", Message='{"a": "Zoë & 花子 +=%"}')
+        sent.append((requests[0].body, requests[0].headers["Authorization"]))
+    assert sent[0] == sent[1]
 
 
 def test_a_failed_condition_carries_the_stored_item(aws):

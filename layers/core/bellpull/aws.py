@@ -11,6 +11,7 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 import botocore.session
+from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.exceptions import (
     ChecksumError,
@@ -33,6 +34,7 @@ _DEFAULT_CONFIG = Config(
     max_pool_connections=THREADS,
     tcp_keepalive=True,
     parameter_validation=False,  # AWS validates too, and the tests check requests against its models
+    user_agent="bellpull",  # botocore builds its own twice for every call
 )
 # No send call takes an idempotency token, so a retry inside the SDK would be a hidden duplicate.
 _PROVIDER_CONFIG = _DEFAULT_CONFIG.merge(Config(retries={"mode": "standard", "total_max_attempts": 1}))
@@ -57,6 +59,11 @@ def is_outage(error: Exception) -> bool:
     return isinstance(error, ConnectionError | HTTPClientError | ChecksumError | IncompleteReadError)
 
 
+def _encode_form_once(request: AWSRequest, **_: Any) -> None:
+    """SNS takes a form, which botocore would otherwise encode to sign it, and again to send it."""
+    request.data = request.prepare().body
+
+
 class Aws:
     def __init__(self, region: str, session: Any = None, threads: int = THREADS) -> None:
         self.region = region
@@ -76,7 +83,9 @@ class Aws:
                     config = (
                         _PROVIDER_CONFIG if provider else _S3_CONFIG if service == "s3" else _DEFAULT_CONFIG
                     )
-                    self._clients[key] = self._session.create_client(service, key[1], config=config)
+                    client = self._session.create_client(service, key[1], config=config)
+                    client.meta.events.register("request-created.sns.Publish", _encode_form_once)
+                    self._clients[key] = client
         return self._clients[key]
 
     def impatient_client(self, service: str, endpoint: str | None = None) -> Client:

@@ -54,13 +54,13 @@ def sending_waits(
     rules = CHANNELS[channel].delivery
     reads = 2 * _BATCH if rules.suppressible else _BATCH  # the deliveries' contexts, then the suppressions
     if broadcast:
-        # The recipient batch is read and written twice, to lease it and to release it. Deliveries need
+        # The recipient batch is read, and written to lease it and to release it. Deliveries need
         # no claim before sending on a channel where a repeat replaces the first copy.
-        job = reads + 4 * _CALL + 2 * _QUEUE / batch
-        writes = _BATCH if rules.repeat_replaces else _BATCH + waves * _CALL
+        job = reads + 3 * _CALL + 2 * _QUEUE / batch
+        writes = _BATCH if rules.repeat_replaces else 2 * _BATCH
     else:
         job = reads + 2 * _QUEUE  # Lambda's receive and delete
-        writes = 2 * waves * _CALL
+        writes = 2 * _BATCH
     return job / _taken(provider, broadcast, batch) + (_CALL + writes + call) / together
 
 
@@ -78,10 +78,10 @@ def chunk(usage: Usage, fan_out: topology.Function) -> float:
     The terms are the job, the notification, the page, the lane's depth, the people, and the recipient
     batches, which are written in parallel.
     """
-    batches = _CALL + _BATCH + 2 * _CALL + _QUEUE
+    batches = _CALL + _BATCH + _CALL + _QUEUE
     return _QUEUE + 2 * _CALL + WAITS["sqs"] + _BATCH + batches + topology.PAGE_SIZE * cpu(usage, fan_out)
 
 
 def routing_waits(batch: int) -> float:
     """Returns one notification's share of a stream batch's calls: contexts, suppressions, rows and lane."""
-    return (2 * _BATCH + math.ceil(batch / THREADS) * _CALL + _QUEUE) / batch
+    return (3 * _BATCH + _QUEUE) / batch

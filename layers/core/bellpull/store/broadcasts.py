@@ -10,7 +10,7 @@ from bellpull.domain.terms import Channel
 from bellpull.domain.timing.clock import Clock
 from bellpull.domain.timing.spans import KEPT_FOR, LONGEST_DIGEST, YEAR
 from bellpull.store import keys
-from bellpull.store.dynamodb.documents import Documents
+from bellpull.store.dynamodb.documents import Documents, Editor
 from bellpull.store.dynamodb.table import DynamoTable, new_item
 
 
@@ -54,17 +54,11 @@ class Broadcasts:
     def page(self, notification_id: str, cursor: str, number: int) -> AudiencePage | None:
         return self._pages.get(keys.audience_page(notification_id, cursor, number))
 
-    def change_batch(
-        self,
-        notification_id: str,
-        batch: str,
-        channel: Channel,
-        edit: Callable[[RecipientBatch], object],
-        *,
-        likely_new: bool = False,
-    ) -> RecipientBatch:
+    def batch_editor(
+        self, notification_id: str, batch: str, channel: Channel, *, likely_new: bool = False
+    ) -> Editor[RecipientBatch]:
         key = keys.recipient_batch(notification_id, batch, channel)
-        return self._batches.change(key, edit, RecipientBatch, likely_new=likely_new)
+        return self._batches.editor(key, RecipientBatch, likely_new=likely_new)
 
     def batches_of_page(
         self, notification_id: str, cursor: str, number: int, size: int, channels: Iterable[Channel]

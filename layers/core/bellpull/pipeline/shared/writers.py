@@ -130,12 +130,11 @@ def open_writer(
     if job.batch is None:
         yield ConditionalWriter(services)
         return
-    where = (job.notification_id, job.batch, job.channel)
+    change = services.store.broadcasts.batch_editor(
+        job.notification_id, job.batch, job.channel, likely_new=likely_new
+    )
     lease = new_lease(services.clock.now())
     writer: BroadcastWriter | None = None
-
-    def change(edit: Callable[[RecipientBatch], None]) -> RecipientBatch:
-        return services.store.broadcasts.change_batch(*where, edit, likely_new=likely_new and writer is None)
 
     def on_take(batch: RecipientBatch) -> None:
         batch.may_be_stale |= batch.holder not in (None, lease)  # the last holder crashed
@@ -169,7 +168,8 @@ def update_batch_statuses(services: Services, deliveries: Iterable[Delivery]) ->
             by_batch[delivery.notification_id, delivery.batch[0], delivery.channel].append(delivery)
 
     def update(where: tuple[str, str, Channel]) -> None:
-        services.store.broadcasts.change_batch(*where, lambda batch: batch.copy_statuses(by_batch[where]))
+        change = services.store.broadcasts.batch_editor(*where)
+        change(lambda batch: batch.copy_statuses(by_batch[where]))
 
     services.aws.each(update, by_batch)
 

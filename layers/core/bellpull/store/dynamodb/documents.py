@@ -26,6 +26,8 @@ from bellpull.store.keys import Key, KeyRange
 from bellpull.topology import FORMAT
 
 T = TypeVar("T")
+Editor = Callable[[Callable[[T], object]], T]
+"""Applies an edit to one stored value, and returns the result."""
 
 MOST_CONFLICTS = 50
 DOCUMENT_ATTRIBUTES = frozenset({"pk", "sk", "v", "rev", "ttl", "doc"})
@@ -164,7 +166,25 @@ class Documents(Generic[T]):
         is not written, unless `always_write` is set. `likely_new` and `just_read` skip the first read.
         """
         stored, was_read = (None, False) if likely_new else (just_read or self.table.get(key), True)
-        return self._change(key, edit, blank, stored, was_read=was_read, always_write=always_write)
+        return self._change(key, edit, blank, stored, was_read=was_read, always_write=always_write).value
+
+    def editor(self, key: Key, blank: Callable[[], T], *, likely_new: bool = False) -> Editor[T]:
+        """Returns a `change` for one key. Each call but the first starts from what the last stored, unread.
+
+        It is only for items that are never deleted, since a new item could have the same revision.
+        """
+        last: Item | None = None
+
+        def change(edit: Callable[[T], object]) -> T:
+            nonlocal last
+            must_read = last is None and not likely_new
+            edited = self._change(
+                key, edit, blank, self.table.get(key) if must_read else last, was_read=must_read
+            )
+            last = edited.item if edited.differs else None
+            return edited.value
+
+        return change
 
     def delete_where(self, keys: KeyRange, matches: Callable[[T], bool]) -> None:
         """Reads the range a page at a time, and deletes the items whose value `matches`."""
@@ -210,15 +230,15 @@ class Documents(Generic[T]):
         *,
         was_read: bool = True,
         always_write: bool = False,
-    ) -> T:
+    ) -> _Edited[T]:
         for _ in range(MOST_CONFLICTS):
-            value, item, differs = self._edited(key, edit, blank, stored)
-            if was_read and not (differs or always_write):
-                return value
+            edited = self._edited(key, edit, blank, stored)
+            if was_read and not (edited.differs or always_write):
+                return edited
             try:
-                self.table.swap(item, revision_of(stored))
+                self.table.swap(edited.item, revision_of(stored))
             except Conflict as conflict:
                 stored, was_read = conflict.item, True
             else:
-                return value
+                return edited
         raise Busy

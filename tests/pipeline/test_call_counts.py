@@ -99,9 +99,9 @@ def test_a_lone_message_books_its_slot_in_the_call_that_claims_it(counted, chann
 @pytest.mark.parametrize(
     ("channel", "push", "provider_calls", "row_writes", "most_calls", "most_state_writes"),
     [
-        ("push", "pinpoint", {"pinpoint.SendMessages": 2}, 1, 47, 16),
-        ("push", "sns", {"sns.Publish": 101}, 1, 145, 15),
-        ("email", "sns", {"sesv2.SendEmail": 101}, 3, 364, 22),
+        ("push", "pinpoint", {"pinpoint.SendMessages": 2}, 1, 42, 16),
+        ("push", "sns", {"sns.Publish": 101}, 1, 141, 15),
+        ("email", "sns", {"sesv2.SendEmail": 101}, 3, 163, 22),
     ],
 )
 def test_a_broadcast_pays_by_the_batch_for_all_but_its_rows(

@@ -90,7 +90,7 @@ def route(
             stored=stored,
             notifications=notifications,
             people=people,
-            purpose="route_accepted" if just_accepted else "decide",
+            purpose="route_accepted" if just_accepted else "fan_out" if likely_new else "decide",
         )
         writer.observe(context.delivery for context in contexts)
         cancel_deliveries(services, writer, [each for each in contexts if each.notification.cancelled])

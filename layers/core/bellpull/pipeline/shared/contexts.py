@@ -1,7 +1,7 @@
 """Reads everything that decisions depend on, for many deliveries at once."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from bellpull.channels.registry import channel_traits
 from bellpull.domain.decisions.context import DeliveryContext, Pause
@@ -9,6 +9,7 @@ from bellpull.domain.deliveries.delivery import Delivery
 from bellpull.domain.deliveries.digest_outcome import DigestRecord
 from bellpull.domain.notification import Notification
 from bellpull.domain.people.person import Person
+from bellpull.pipeline.shared.reads import Purpose
 from bellpull.pipeline.shared.reads.about import AboutReads
 from bellpull.pipeline.shared.reads.address_holders import add_address_holders
 from bellpull.pipeline.shared.reads.digest_items import add_digest_items
@@ -30,7 +31,7 @@ def load_contexts(
     stored: Iterable[Delivery] = (),
     notifications: Iterable[Notification] = (),
     people: Mapping[str, Person] | None = None,
-    purpose: Literal["decide", "route_accepted", "from_lane", "report"] = "decide",
+    purpose: Purpose = "decide",
     also: Sequence[BatchGet[Any, Any]] = (),
 ) -> list[DeliveryContext]:
     """Returns a context for each delivery whose notification still exists.
@@ -94,7 +95,6 @@ def load_contexts(
         about.add_to(loaded)
         return loaded
     unfinished = [each for each in loaded if each.delivery.is_unfinished or each.delivery.is_dead_lettered]
-    suppressed.add_to(unfinished, consistent=consistent, from_lane=purpose == "from_lane")
     add_address_holders(services, unfinished)
     add_digest_items(services, [each for each in unfinished if each.notification.digest])
     unsent = unfinished + [each for each in loaded if each.delivery.awaits_digest]
@@ -102,4 +102,5 @@ def load_contexts(
     about.add_to(unfinished + in_digests, just_accepted=purpose == "route_accepted")
     add_earlier_channels(services, [each for each in unsent if each.fallback_after is not None])
     add_provider_health(services, unfinished)
+    suppressed.add_to(unfinished, consistent=consistent, purpose=purpose)
     return loaded

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Mapping
 
 from bellpull.channels.registry import channel_traits
 from bellpull.domain.decisions.context import DeliveryContext
+from bellpull.domain.decisions.decide import decide
 from bellpull.domain.decisions.preferences import OptOutScope
+from bellpull.domain.decisions.verdicts import Send
 from bellpull.domain.deliveries.delivery import Delivery
 from bellpull.domain.notification import Notification
+from bellpull.pipeline.shared.limits import has_limits
+from bellpull.pipeline.shared.reads import Purpose
 from bellpull.services import Services
 from bellpull.store.users.suppressions import SuppressedAddress
 
@@ -18,7 +22,7 @@ class SuppressionReads:
     """An address that can be blocked is read for every decision. Any other, such as a Slack id, can only have
     unsubscribed, and is read only where a request gives it.
 
-    A message that goes straight out is read by the router alone, since the sender would find the same.
+    A message that goes straight out is read once: by the router, or in a broadcast by the sender.
     """
 
     def __init__(
@@ -36,12 +40,15 @@ class SuppressionReads:
         self._early = self._suppressions.batch_get(self._early_addresses)
         self.early = self._early.entries  # for the caller to fetch
 
-    def add_to(self, contexts: Iterable[DeliveryContext], *, consistent: bool, from_lane: bool) -> None:
+    def add_to(self, contexts: Iterable[DeliveryContext], *, consistent: bool, purpose: Purpose) -> None:
+        """The contexts must have everything else that a decision needs."""
         addressed = [(each, address) for each in contexts if (address := each.address)]
         wanted = {
             address
             for each, address in addressed
-            if _needs_read(each) and not (from_lane and _is_just_routed(each, self._now))
+            if _needs_read(each)
+            and not (purpose == "from_lane" and _is_just_routed(each, self._now))
+            and not (purpose == "fan_out" and _goes_straight_to_lane(each, self._now))
         }
         wanted |= {copy for each, _ in addressed for copy in each.email_options.copies}
         unread = wanted - self._early_addresses
@@ -66,6 +73,12 @@ def _why_suppressed(entry: SuppressedAddress, context: DeliveryContext) -> str |
 
 def _needs_read(context: DeliveryContext) -> bool:
     return context.channel.suppressible or context.inline_address is not None
+
+
+def _goes_straight_to_lane(context: DeliveryContext, now: float) -> bool:
+    """Whether a blocked address would take no slot under a cap, join no digest, and delay no fallback."""
+    is_plain = not (has_limits(context.policy) or context.notification.fallback)
+    return is_plain and context.delivery.state is None and isinstance(decide(context, now), Send)
 
 
 def _is_just_routed(context: DeliveryContext, now: float) -> bool:

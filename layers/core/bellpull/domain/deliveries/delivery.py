@@ -1,6 +1,7 @@
 """A delivery: what became of one notification, for one person, on one channel."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any, Literal
 
 from bellpull.domain.deliveries.digest_outcome import DigestOutcome, DigestRecord
@@ -102,8 +103,10 @@ class Delivery:
 
     def copy(self) -> "Delivery":
         """Returns a copy that can be edited without changing this one."""
-        targets = [replace(target) for target in self.targets]
-        return replace(self, targets=targets, history=self.history.copy(), receipts=self.receipts.copy())
+        copy = Delivery(*_delivery_values(self))
+        copy.targets = [Target(*_target_values(target)) for target in self.targets]
+        copy.history, copy.receipts = self.history.copy(), self.receipts.copy()
+        return copy
 
     @property
     def strongest_receipt(self) -> ReceiptKind | None:
@@ -228,3 +231,8 @@ class Delivery:
         for place in range(1, len(steps)):
             steps[place] = (steps[place][0], max(steps[place][1], steps[place - 1][1]))
         return steps
+
+
+# Every write copies its row, and `dataclasses.replace` takes five times as long as these.
+_delivery_values = attrgetter(*(each.name for each in fields(Delivery)))
+_target_values = attrgetter(*(each.name for each in fields(Target)))

@@ -28,9 +28,9 @@ def doubt_mass_deaths(services: Services, provider: ProviderConfig, tasks: Seque
     """In a mass death, turns each `dead_target` result into one that is retried and disables no device."""
     deaths: defaultdict[str, list[tuple[SendTask, str]]] = defaultdict(list)
     for task in tasks:
-        for device, platform in task.unsent_platforms.items():
-            result = task.results.get(device)
-            if result and result.outcome == "dead_target" and _may_misreport(provider, platform):
+        for device, result in task.results.items():
+            platform = result.outcome == "dead_target" and task.unsent_platforms.get(device)
+            if platform and _may_misreport(provider, platform):
                 deaths[platform].append((task, device))
     for platform, dead in deaths.items():
         new = sum(provider.name not in task.failed_by(device) for task, device in dead)

@@ -20,8 +20,9 @@ def choose_providers(
 ) -> tuple[Pacer, ...] | Wait:
     """Returns one provider from each failover group that the message needs and that can be called now."""
     groups = services.once(build_pacers)[task.delivery.channel]
-    needed = [group for group in groups if task.unsent_on(group[0].platforms)] or groups[:1]
-    choices = [_choose_in_group(services, task, group, now, may_probe) for group in needed]
+    if len(groups) > 1:
+        groups = [group for group in groups if task.unsent_on(group[0].platforms)] or groups[:1]
+    choices = [_choose_in_group(services, task, group, now, may_probe) for group in groups]
     if pacers := tuple(each for each in choices if isinstance(each, Pacer)):
         return pacers
     waits = (each for each in choices if isinstance(each, Wait))
@@ -40,7 +41,8 @@ def _choose_in_group(
     delivery, priority = task.delivery, task.context.notification.priority
     if delivery.pinned:
         pacers = [pacer for pacer in pacers if pacer.name == delivery.provider] or pacers
-    if failed_by := [name for to in task.unsent for name in task.failed_by(to)]:
+    if delivery.has_late_failure:
+        failed_by = [name for to in task.unsent for name in task.failed_by(to)]
         pacers = sorted(pacers, key=lambda pacer: failed_by.count(pacer.name))
     waits, down = [], []
     for pacer in pacers:

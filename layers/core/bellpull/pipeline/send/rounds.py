@@ -63,11 +63,11 @@ class LaneWorker:
         room = min(self._most_at_once, *(pacer.room(priority) for pacer in pacers)) - first.cost()
         bytes_left = ROUND_BYTES - first.attached_bytes
         for task in ready[1:]:
-            if task.cost() > room or task.attached_bytes > bytes_left:
+            if (cost := task.cost()) > room or task.attached_bytes > bytes_left:
                 break
             if self._choose(task, now) == pacers:
                 tasks.append(task)
-                room -= task.cost()
+                room -= cost
                 bytes_left -= task.attached_bytes
         return pacers, tasks
 

@@ -3,7 +3,7 @@
 import base64
 import json
 import threading
-from datetime import datetime
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 import botocore.session
@@ -89,7 +89,7 @@ def test_a_call_to_a_provider_is_never_repeated(aws, failure):
 
 
 def test_a_publish_is_sent_and_signed_as_botocore_alone_would(aws, session, monkeypatch):
-    monkeypatch.setattr("botocore.auth.get_current_datetime", lambda: datetime(2027, 1, 4))
+    monkeypatch.setattr("botocore.auth.get_current_datetime", lambda: datetime(2027, 1, 4, tzinfo=UTC))
     sent = []
     for client in (aws.client("sns", provider=True), session.create_client("sns", "eu-west-1")):
         requests = answer_with(client, TIMEOUT)

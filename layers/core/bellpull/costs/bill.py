@@ -12,7 +12,6 @@ from bellpull.costs.features import attachment_fees, feature_costs
 from bellpull.costs.limits import DeploymentModel
 from bellpull.costs.load import Load
 from bellpull.costs.usage import Usage
-from bellpull.domain.timing.spans import DAY
 
 _BYTES_A_USER = 1200  # the profile with a device, and the items that find it by address and by token
 _POLLS_A_MINUTE = 15  # Lambda keeps five 20-second polls open on each queue
@@ -26,7 +25,7 @@ _HEARTBEAT = Usage(
 
 
 def monthly_bill(deployment: DeploymentModel, load: Load) -> dict[str, Any]:
-    work = [(channel, False, count * prices.MONTH / DAY) for channel, count in load.daily.items()]
+    work = [(channel, False, prices.a_month(count)) for channel, count in load.daily.items()]
     if load.broadcast:
         work.append((load.broadcast_channel, True, load.broadcast * load.broadcasts_a_month))
     services = defaultdict[str, float](float)
@@ -61,8 +60,8 @@ def standing_costs(shape: topology.Shape, providers: Iterable[ProviderSpec] = ()
         prices.SQS_FIFO_REQUEST if each.fifo else prices.SQS_REQUEST for each in topology.queues(shape)
     )
     drains = sum(1 / minutes for minutes in topology.unused_lanes(shape).values()) * prices.SQS_FIFO_REQUEST
-    tick = prices.SCHEDULER_FIRING + drains + sum(prices.price(_TICK).values())
-    heartbeats = readers * sum(prices.price(_HEARTBEAT).values())
+    tick = prices.SCHEDULER_FIRING + drains + prices.total_price(_TICK)
+    heartbeats = readers * prices.total_price(_HEARTBEAT)
     watched = _alarm_metrics(shape) + sum(each.costs.alarm_metrics for each in providers if each.costs)
     return (
         prices.DASHBOARD_MONTH

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from bellpull.costs import prices
 from bellpull.costs.limits import DeploymentModel
 from bellpull.costs.load import Load
+from bellpull.costs.prices import a_month, total_price
 from bellpull.costs.usage import Usage, measured
 from bellpull.domain.people.connections import LONGEST_CONNECTION
 from bellpull.domain.timing.spans import DAY, KEPT_FOR, MINUTE
@@ -45,37 +46,29 @@ def feature_costs(deployment: DeploymentModel, load: Load, messages: float) -> d
     costs = {
         "attachments": sum(_attachments(load)),
         "live connections": sum(_live_connections(load)),
-        "status webhooks": posts * _dollars(_STATUS_POST),
+        "status webhooks": posts * total_price(_STATUS_POST),
     }
     return {name: dollars for name, dollars in costs.items() if dollars}
 
 
 def attachment_fees(deployment: DeploymentModel, load: Load) -> dict[str, float]:
     """Returns what it costs a month to send the files' bytes, through the first provider that takes files."""
-    sent_gb = _a_month(load.files_a_day) * load.file_bytes * _BASE64 / prices.GB
+    sent_gb = a_month(load.files_a_day) * load.file_bytes * _BASE64 / prices.GB
     for channel, provider in deployment.providers.items():
         if sent_gb and deployment.shape.needs[channel].reads_files:
             return {f"files through {provider.type}": sent_gb * deployment.costs(channel).fee_per_gb}
     return {}
 
 
-def _a_month(a_day: float) -> float:
-    return a_day * prices.MONTH / DAY
-
-
-def _dollars(usage: Usage) -> float:
-    return sum(prices.price(usage).values())
-
-
 def _attachments(load: Load) -> Iterator[float]:
     """Each file is uploaded, listed when it is attached and when it is deleted, and read once."""
-    yield _a_month(load.files_a_day) * (_dollars(_FILE) + 3 * prices.S3_PUT_OR_LIST + prices.S3_GET)
+    yield a_month(load.files_a_day) * (total_price(_FILE) + 3 * prices.S3_PUT_OR_LIST + prices.S3_GET)
     yield load.files_a_day * KEPT_FOR / DAY * load.file_bytes / prices.GB * prices.S3_GB_MONTH
 
 
 def _live_connections(load: Load) -> Iterator[float]:
-    seconds, post = load.open_bells * prices.MONTH, _dollars(_SOCKET_POST) + prices.SOCKET_MESSAGE
+    seconds, post = load.open_bells * prices.MONTH, total_price(_SOCKET_POST) + prices.SOCKET_MESSAGE
     yield seconds / MINUTE * prices.SOCKET_MINUTE
-    yield seconds / LONGEST_CONNECTION * _dollars(_CONNECTION)
+    yield seconds / LONGEST_CONNECTION * total_price(_CONNECTION)
     yield seconds / _PING_EVERY * (prices.SOCKET_MESSAGE + post)
-    yield _a_month(load.hints_a_day) * (post + _READS_AFTER_A_HINT * _dollars(measured()["badge"]))
+    yield a_month(load.hints_a_day) * (post + _READS_AFTER_A_HINT * total_price(measured()["badge"]))

@@ -1,10 +1,10 @@
 """Every limit that a message passes through, and how much of each one message uses."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from bellpull import topology
-from bellpull.channels.registry import CHANNELS, shape_of
+from bellpull.channels.registry import CHANNELS
 from bellpull.channels.spec import ProviderCosts
 from bellpull.costs import timing
 from bellpull.costs.usage import Usage
@@ -58,15 +58,7 @@ class DeploymentModel:
         }
         # Only the first: the others take over when it fails, and add nothing to its rate.
         self.providers = {channel: each[0] for channel, each in listed.items() if each}
-        rates = {channel: max(each.rate for each in listed[channel]) for channel in self.providers}
-        shape = shape_of(
-            rates,
-            project.sections,
-            bool(project.webhooks),
-            project.deploy.fan_out_workers,
-            project.deploy.max_memory,
-        )
-        self.shape = replace(shape, console=project.shape.console)
+        self.shape = project.shape_with(listed)
         self._functions = {function.name: function for function in topology.functions(self.shape)}
 
     def costs(self, channel: Channel) -> ProviderCosts:
@@ -102,14 +94,14 @@ class DeploymentModel:
         rate = f"`rate` in {channel}.providers"
         workers = self._lane(channel).concurrency
         lane = f"workers of the {channel} lane" + " for bulk" * broadcast
-        leases = 1 / timing.lease_size(provider, broadcast, self._lane(channel).batch)
+        bookings = 1 / timing.lease_size(provider, broadcast, self._lane(channel).batch)
         pace = f"writes a second to the {channel} provider's pace item"
         return {
             Limit(f"{channel} messages a second", "setting", provider.rate, rate): 1 / RATE_FRACTION,
             Limit(lane, "setting", workers, rate): self.worker_seconds(channel, broadcast),
-            Limit(pace, "fixed", PARTITION_WRITES): leases,
+            Limit(pace, "fixed", PARTITION_WRITES): bookings,
             # The router and the sender each read it once a batch.
-            Limit("reads a second of a category's pause item", "fixed", PARTITION_READS): 2 * leases,
+            Limit("reads a second of a category's pause item", "fixed", PARTITION_READS): 2 * bookings,
             CONCURRENCY: usage.gb_seconds * 1024 / min(self._functions[name].memory for name in usage.cpu_ms),
             _HTTP_API: usage.requests.get("http_api", 0),
             _FIFO: usage.requests.get("sqs_fifo", 0),
@@ -118,7 +110,7 @@ class DeploymentModel:
             **(self._fan_out_demand(usage) if broadcast else self._stream_demand(usage)),
         }
 
-    def _warmth(self, table: str) -> WarmThroughput:
+    def _warm_throughput(self, table: str) -> WarmThroughput:
         return self.project.deploy.warm.get(table, WarmThroughput())
 
     def _table_demand(self, usage: Usage, broadcast: bool) -> Demand:
@@ -126,7 +118,7 @@ class DeploymentModel:
         demand = {}
         for kind, by_table in (("writes", usage.write_units), ("reads", reads)):
             for table, units in by_table.items():
-                warm, setting = getattr(self._warmth(table), kind), f"deploy.warm.{table}.{kind}"
+                warm, setting = getattr(self._warm_throughput(table), kind), f"deploy.warm.{table}.{kind}"
                 demand[Limit(f"warm {kind} of {table}", "setting", warm, setting, grows=True)] = units
                 demand[Limit(f"DynamoDB {kind} a second on {table}", "quota", TABLE_QUOTA, _QUOTAS)] = units
         return demand
@@ -134,7 +126,7 @@ class DeploymentModel:
     def _stream_demand(self, usage: Usage) -> Demand:
         router = self._functions["router"]
         batch = min(each.batch for each in router.triggers if isinstance(each, topology.StreamTrigger))
-        shards = self._warmth(topology.NOTIFICATIONS.name).writes // PARTITION_WRITES
+        shards = self._warm_throughput(topology.NOTIFICATIONS.name).writes // PARTITION_WRITES
         workers = shards * self.project.deploy.stream_concurrency
         routers = Limit("routers on the stream", "setting", workers, "deploy.stream_concurrency")
         return {routers: timing.cpu(usage, router) + timing.routing_waits(batch)}
@@ -145,14 +137,15 @@ class DeploymentModel:
             "fan-out workers", "setting", self.shape.fan_out_concurrency, "deploy.fan_out_concurrency"
         )
         cursors = f"the {SCAN_SEGMENTS} cursors"
+        batches = Limit(
+            f"writes a second to the batches of {cursors}", "fixed", SCAN_SEGMENTS * PARTITION_WRITES
+        )
         demand = {
             workers: (timing.page(fan_out) + timing.chunk(usage, fan_out)) / page,
             Limit(cursors, "fixed", SCAN_SEGMENTS): timing.page(fan_out) / page,
             Limit("writes a second to the progress item", "fixed", 1 / timing.PROGRESS_WRITE): 2 / page,
             Limit("reads a second of the notification", "fixed", PARTITION_READS): 2 / BATCH_SIZE + 2 / page,
-            Limit(
-                f"writes a second to the batches of {cursors}", "fixed", SCAN_SEGMENTS * PARTITION_WRITES
-            ): (usage.write_units["state"]),
+            batches: usage.write_units["state"],
         }
         if "receipts" in usage.cpu_ms:
             receipts = self._functions["receipts"]

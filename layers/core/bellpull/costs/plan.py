@@ -14,9 +14,9 @@ from bellpull.domain.errors import Refused
 from bellpull.domain.timing.spans import DAY
 from bellpull.project import Project
 
-_OURS = ("setting", "fixed")
+_QUOTAS = ("quota", "outside quota")
 _INVOCATIONS_A_SECOND = 10  # that Lambda allows for each unit of concurrency, however short they are
-_TO_START = 3  # seconds from the request to the first send: the stream, two pages, a chunk, cold starts
+_TO_START = 3  # seconds from the request to the first send: the stream, three fan-out jobs, cold starts
 _FIRST_WORKERS, _MORE_A_SECOND = 5, 5  # Lambda adds 300 a minute to a queue's trigger
 
 
@@ -35,7 +35,7 @@ def plan(project: Project, load: Load) -> dict[str, Any]:
         if limit.kind == "setting" and not limit.grows and used > limit.allows:
             settings.setdefault(limit.change, limit)  # a higher rate brings more workers with it
     to_change = _shortfalls({limit: needed[limit] for limit in settings.values()})
-    peak = _peak(load, {limit: used for limit, used in needed.items() if limit.kind in _OURS})
+    peak = _peak(load, {limit: used for limit, used in needed.items() if limit.kind not in _QUOTAS})
 
     broadcast = None
     if load.broadcast:
@@ -60,7 +60,7 @@ def plan(project: Project, load: Load) -> dict[str, Any]:
         "peak": peak,
         "broadcast": broadcast,
         "settings_to_raise": to_change,
-        "quotas_to_raise": _shortfalls({k: used for k, used in needed.items() if k.kind not in _OURS}),
+        "quotas_to_raise": _shortfalls({k: used for k, used in needed.items() if k.kind in _QUOTAS}),
         "notes": [note(provider, load.users) for note, provider in notes if note],
     }
 
@@ -100,11 +100,11 @@ def _broadcast(deployment: DeploymentModel, load: Load, everyday: Demand) -> tup
         return max(left, 0) / demand[limit]
 
     rates = {limit: rate_within(limit) for limit, units in demand.items() if units}
-    ours = {limit: rate for limit, rate in rates.items() if limit.kind in _OURS}
+    ours = {limit: rate for limit, rate in rates.items() if limit.kind not in _QUOTAS}
     on_defaults = {limit: rate for limit, rate in rates.items() if limit.kind != "outside quota"}
     worker = deployment.worker_seconds(load.broadcast_channel, broadcast=True)
 
-    def course(within: Demand) -> dict[str, Any]:
+    def outcome(within: Demand) -> dict[str, Any]:
         seconds = _duration(load.broadcast, min(within.values()), worker)
         return {"seconds": seconds, "bottleneck": _ranked(within)[0]}
 
@@ -117,7 +117,7 @@ def _broadcast(deployment: DeploymentModel, load: Load, everyday: Demand) -> tup
         for limit, units in demand.items()
     }
     limits = _ranked({limit: rate for limit, rate in rates.items() if rate < math.inf})
-    return {**course(ours), "on_default_quotas": course(on_defaults), "limits": limits}, needs
+    return {**outcome(ours), "on_default_quotas": outcome(on_defaults), "limits": limits}, needs
 
 
 def _duration(recipients: int, rate: float, worker_seconds: float) -> int | None:

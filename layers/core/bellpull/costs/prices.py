@@ -34,6 +34,14 @@ SECRET_MONTH = 0.40
 STORAGE = "DynamoDB storage"
 
 
+def a_month(a_day: float) -> float:
+    return a_day * MONTH / DAY
+
+
+def total_price(usage: Usage) -> float:
+    return sum(price(usage).values())
+
+
 def price(usage: Usage) -> dict[str, float]:
     """Dollars for one such piece of work, by service, provider fees aside.
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from bellpull.channels.nested_fields import TableList, TextTable
 from bellpull.channels.text import one_line, truncate
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 
 MAX_DIGEST_LINE = 300  # bytes
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import Unrenderable
 
 MAX_ERROR_LENGTH = 300  # characters kept of a provider's error, so that a delivery row stays under 1 KB

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from bellpull.channels.template_rules import ContentOptions, Texts
 from bellpull.channels.text import sendable
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import Unrenderable
 from bellpull.rendering.context import RenderContext, locale_variables
 from bellpull.rendering.formatting.filters import FormatSettings

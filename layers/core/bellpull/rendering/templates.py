@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bellpull.channels.registry import CHANNELS
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import ProjectError, Refused, Unrenderable
 from bellpull.domain.template_names import family_of
 from bellpull.domain.terms import Channel

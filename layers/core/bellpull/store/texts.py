@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.deliveries.delivery import Delivery
-from bellpull.domain.deliveries.sending import Content
 from bellpull.domain.ids import fingerprint
 from bellpull.domain.timing.clock import Clock
 from bellpull.domain.timing.spans import DAY, HOUR, KEPT_FOR, YEAR

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.deliveries.delivery import Delivery, Target, user_key
-from bellpull.domain.deliveries.sending import Content
 from bellpull.domain.errors import bad_cursor
 from bellpull.domain.people.person import Person
 from bellpull.domain.terms import Json

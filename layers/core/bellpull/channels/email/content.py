@@ -6,7 +6,7 @@ from html import escape
 from bellpull.channels.email.markup import mark_line_breaks, right_to_left, show_line_breaks, text_as_html
 from bellpull.channels.template_rules import MAX_DIGEST_LINE, ContentOptions, TemplateRules, Texts
 from bellpull.channels.text import check_size, is_html_document, one_line, runs_code, sendable, truncate
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import Unrenderable
 
 MAX_EMAIL = 350_000  # bytes of HTML and text together, which the delivery log can still hold in one item

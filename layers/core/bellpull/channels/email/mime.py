@@ -12,7 +12,8 @@ from email.policy import SMTP
 from urllib.parse import quote
 
 from bellpull.channels.email.headers import Senders, encoded_words, is_plain, unsubscribe_headers
-from bellpull.domain.deliveries.sending import Content, OutgoingMessage
+from bellpull.domain.deliveries.content import Content
+from bellpull.domain.deliveries.sending import OutgoingMessage
 from bellpull.domain.email.files import Attachment
 
 # "=_" cannot occur in base64 or in quoted-printable, so no content can end a part.

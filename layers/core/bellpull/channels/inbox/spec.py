@@ -10,7 +10,7 @@ from bellpull.channels.template_rules import (
 )
 from bellpull.channels.text import check_size, one_line, safe_url, title_body_url
 from bellpull.domain.decisions.channel import ChannelTraits
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 
 MAX_INBOX = 100_000  # bytes
 MAX_ACTIONS = 5

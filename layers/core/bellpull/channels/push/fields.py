@@ -6,7 +6,7 @@ from bellpull.channels.nested_fields import table_in
 from bellpull.channels.push.payload import fit
 from bellpull.channels.template_rules import ContentOptions, Texts
 from bellpull.channels.text import one_line, safe_url, title_body_url
-from bellpull.domain.deliveries.sending import UNREAD_BADGE, Content
+from bellpull.domain.deliveries.content import UNREAD_BADGE, Content
 from bellpull.domain.errors import Unrenderable
 
 _HTTPS_URL = re.compile(r"https://[^\s/?#]+\S*", re.IGNORECASE)

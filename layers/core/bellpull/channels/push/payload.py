@@ -1,12 +1,17 @@
 """The payloads that APNs, FCM and browsers receive, and text cut to fit them."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from bellpull.channels.text import encode, json_size, truncate
-from bellpull.domain.deliveries.sending import Content, OutgoingMessage
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.ids import MAX_COLLAPSE_ID
 from bellpull.domain.timing.spans import DAY
+
+if TYPE_CHECKING:  # a first accept sends nothing, and loading the models takes 9 ms
+    from bellpull.domain.deliveries.sending import OutgoingMessage
 
 MAX_PAYLOAD = 4096
 MAX_WEB_PAYLOAD = 3993  # what encryption leaves of 4,096 bytes (RFC 8291, section 4)

@@ -8,7 +8,7 @@ from bellpull.channels.spec import ChannelSecret, ChannelSpec, ProviderSpec
 from bellpull.channels.template_rules import ContentOptions, TemplateRules, Texts, digest_as_body, digest_line
 from bellpull.channels.text import check_size
 from bellpull.domain.decisions.channel import ChannelTraits
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 
 MAX_SLACK = 40_000  # characters; Slack cuts off the rest
 _DIGEST_BYTES = 12_000

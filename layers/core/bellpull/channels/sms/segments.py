@@ -1,6 +1,6 @@
 """A text message's length, as carriers bill it (3GPP TS 23.038)."""
 
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import Unrenderable
 
 _BASIC = (

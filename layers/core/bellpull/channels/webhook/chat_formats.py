@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 
 from bellpull.channels.text import json_size, truncate
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.terms import Json
 
 _BREAK = "\u200b"  # a zero-width space

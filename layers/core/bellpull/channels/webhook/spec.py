@@ -7,7 +7,7 @@ from bellpull.channels.template_rules import ContentOptions, TemplateRules, Text
 from bellpull.channels.text import check_size, json_size, title_body_url
 from bellpull.channels.webhook.config import WebhookChannelSection
 from bellpull.domain.decisions.channel import ChannelTraits
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.people.public_urls import MAX_URL, URL_PUNCTUATION
 

@@ -11,7 +11,7 @@ import typer
 from bellpull.cli.options import AsJson, ProjectFolder, json_object
 from bellpull.cli.results import exit_on_error
 from bellpull.cli.terminal import counted, print_json
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.errors import Refused, Unrenderable
 from bellpull.domain.people.locales import parse_locale
 from bellpull.paths import LOCALES_FOLDER, TEMPLATES_FOLDER

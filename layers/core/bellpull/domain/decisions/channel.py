@@ -1,13 +1,18 @@
 """What decisions and the pipeline need to know about a channel. Each folder of `channels/` declares one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from bellpull.domain.decisions.policy import ProjectRules
 from bellpull.domain.decisions.verdicts import Stop
 from bellpull.domain.deliveries.receipts import Block
 from bellpull.domain.people.destination import Destination
-from bellpull.domain.people.person import Person
+
+if TYPE_CHECKING:  # a first accept reads no person, and loading the models takes 5 ms
+    from bellpull.domain.people.person import Person
 
 
 @dataclass(frozen=True, slots=True)

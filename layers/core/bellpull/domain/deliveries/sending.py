@@ -1,22 +1,16 @@
 """What passes between the pipeline and a provider."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.email.files import FileVersion
 from bellpull.domain.email.options import PLAIN_ENVELOPE, Envelope
 from bellpull.domain.people.destination import Destination
 from bellpull.domain.people.person import BrowserKeys
 from bellpull.domain.terms import Kind, Platform, Priority
-
-Content = dict[str, Any]
-"""Rendered text. Push, inbox and webhook: title, body, url (optional). Email: subject, html, text.
-SMS: body, segments, encoding. Slack: body."""
-
-UNREAD_BADGE = "unread"
-"""A push's `badge` until the sender replaces it with the person's unread count."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,16 +72,3 @@ class SendResult:
     later: "Future[SendResult] | None" = None  # the call is still under way, and this will hold its result
     was_slow: bool = False
     refused_copies: Mapping[str, str] = field(default_factory=dict)  # by address: "bounced" or "rejected"
-
-
-def with_texts_changed(content: Content, change: Callable[[str], str]) -> Content:
-    """Applies `change` to every text of a message, also to those inside its lists and tables."""
-
-    def changed(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: changed(each) for name, each in value.items()}
-        if isinstance(value, list):
-            return [changed(each) for each in value]
-        return change(value) if isinstance(value, str) else value
-
-    return {name: changed(value) for name, value in content.items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bellpull.domain.deliveries.sending import Content
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.notification import Notification
 from bellpull.domain.terms import Channel
 from bellpull.pipeline.releases.library import ChosenTemplates, ReleaseLibrary

@@ -2,8 +2,8 @@
 
 from bellpull.channels.registry import channel_traits
 from bellpull.domain.decisions.verdicts import PAUSED
+from bellpull.domain.deliveries.content import Content
 from bellpull.domain.deliveries.delivery import Delivery, Target
-from bellpull.domain.deliveries.sending import Content
 from bellpull.domain.terms import ACCEPTED, Json
 from bellpull.domain.timing.clock import rfc3339
 

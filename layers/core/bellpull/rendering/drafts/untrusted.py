@@ -11,7 +11,7 @@ from functools import partial
 from html import escape
 
 from bellpull.channels.registry import CHANNELS
-from bellpull.domain.deliveries.sending import Content, with_texts_changed
+from bellpull.domain.deliveries.content import Content, with_texts_changed
 from bellpull.domain.terms import Channel
 from bellpull.rendering.context import RenderContext
 from bellpull.rendering.limits import MAX_SECONDS, untrusted_limits

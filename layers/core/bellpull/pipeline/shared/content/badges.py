@@ -7,8 +7,8 @@ from bellpull.channels.registry import channel_traits
 from bellpull.domain.decisions.context import DeliveryContext
 from bellpull.domain.decisions.decide import decide
 from bellpull.domain.decisions.verdicts import Send
+from bellpull.domain.deliveries.content import UNREAD_BADGE
 from bellpull.domain.deliveries.delivery import Delivery, delivery_id
-from bellpull.domain.deliveries.sending import UNREAD_BADGE
 from bellpull.pipeline.shared.content.compose import RenderedMessage
 from bellpull.pipeline.shared.contexts import load_contexts
 from bellpull.services import Services

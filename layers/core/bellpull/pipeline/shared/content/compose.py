@@ -9,7 +9,7 @@ from typing import Any
 
 from bellpull.domain.decisions.context import DeliveryContext
 from bellpull.domain.decisions.envelope import envelope_of
-from bellpull.domain.deliveries.sending import Content, with_texts_changed
+from bellpull.domain.deliveries.content import Content, with_texts_changed
 from bellpull.domain.email.options import PLAIN_ENVELOPE, Envelope
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.ids import collapse_id, within_tenant

@@ -231,7 +231,7 @@ def test_users_are_found_by_the_address_that_they_have_now(bell):
     assert found(bell, "email=A%2Bb@example.com") == found(bell, "email=a+b@example.com") == ["1", "2"]
     assert found(bell, "phone=+12025550123") == ["1"]
     bell.patch("/v1/users/1", {"email": "new@example.com"})
-    bell.wiring.store.people.index_addresses(["a+b@example.com"], "1")  # as a call that died would leave it
+    bell.wiring.store.people.index_addresses([("1", "a+b@example.com")])  # as a call that died would leave it
     assert (found(bell, "email=a+b@example.com"), found(bell, "email=new@example.com")) == (["2"], ["1"])
     assert bell.get("/v1/users").status == 422
 

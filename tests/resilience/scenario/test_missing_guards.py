@@ -64,7 +64,7 @@ CASES = {
         [steps.quiet_hours(user="ann", starts_in=0, lasts=HOUR), steps.send(category="news", to="topic")],
     ),
     "came despite a change of owner": (
-        (People, "claim_if_new", returning(True)),
+        (People, "claim_if_new", returning(set())),
         [steps.log_out(phone_of="ann"), steps.import_users(category="order"), steps.send(category="order")],
     ),
     "nothing_comes_early_or_after_it_expired": (

@@ -79,11 +79,11 @@ def functions(shape: Shape) -> tuple[Function, ...]:
             (HttpTrigger("$default"),),
             {
                 NOTIFICATIONS: _CHANGE,
-                PEOPLE: f"{_CHANGE} Scan",
+                PEOPLE: f"{_CHANGE} Scan {_IN_BULK}",
                 DELIVERIES: f"BatchGetItem PutItem UpdateItem Query {_IN_BULK}",
                 INBOX: "BatchGetItem PutItem UpdateItem DeleteItem Query BatchWriteItem",
                 TIMERS: "BatchWriteItem",
-                STATE: f"{_CHANGE} Query BatchWriteItem",
+                STATE: f"{_CHANGE} Query BatchWriteItem PartiQLInsert",
             },
             sends_to=(DUE, FAN_OUT),
             secrets=(SIGNING_SECRET, *shape.key_pairs),

@@ -20,7 +20,7 @@ from bellpull.store.keys import subscription
 from bellpull.usecases import inbox
 from bellpull.usecases.delivery_log import delivery_log
 from bellpull.usecases.reply_size import MOST_BYTES, first_that_fit, reply_bytes
-from bellpull.usecases.users import memberships, mutes, people, recipients
+from bellpull.usecases.users import memberships, mutes, people, recipients, writes
 
 _PAGE = 100
 _TOPICS_A_PAGE = 10_000
@@ -148,7 +148,7 @@ def _erase_until(services: Services, user_id: str, stamp: int) -> None:
             for recipient, until in recipients.ids_to_erase_with(services, person, stamp).items():
                 _erase_until(services, recipient, until)
         tombstone = Person(user_id, exists=False, erased=max(stamp, person.erased))
-        people.forget_addresses(services, person)
+        writes.forget_addresses(services, person)
         for address in filter(None, (person.email, person.phone)):
             services.store.suppressions.drop_note(address)
         for field in fields(Person):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from bellpull.api.access import USER_TOKEN_PREFIX, allow
-from bellpull.api.batches import run_batch
+from bellpull.api.batches import run_batch_in_bulk
 from bellpull.api.operations import ApiRouter
 from bellpull.api.params import PathId, PathLoggedId, PathUserId
 from bellpull.api.request import ApiRequest
@@ -30,7 +30,6 @@ from bellpull.usecases import privacy, user_batches
 from bellpull.usecases.delivery_log import delivery_log
 from bellpull.usecases.reply_size import first_that_fit
 from bellpull.usecases.users import destinations, people
-from bellpull.usecases.users.choices import ignored_notes
 
 router = ApiRouter()
 
@@ -53,15 +52,13 @@ def find_users(request: ApiRequest, query: Annotated[AddressQuery, Query()]) -> 
 def merge_users(request: ApiRequest, body: UserBatch) -> Json:
     """Create or update up to 1,000 users"""
 
-    def run(_: int, entry: UserEntry) -> Json:
-        merged = user_batches.merge_user(request.services, entry, body)
-        notes = ignored_notes(request.services.project, entry.preferences) if entry.preferences else []
-        ignored = [*merged.ignored, *notes]
-        extras = {"ignored": ignored, "webhook_secret": merged.webhook_secret}
-        return {"status": merged.status} | {name: value for name, value in extras.items() if value}
+    def run(taken: list[tuple[int, UserEntry]]) -> list[Json | Exception]:
+        return user_batches.merge_users(request.services, [entry for _, entry in taken], body)
 
     entries: list[Any] = body.users
-    results = run_batch(request.services, UserEntry, entries, lambda entry: entry.user_id, run)
+    results = run_batch_in_bulk(
+        request.services, UserEntry, entries, lambda entry: entry.user_id, run, user_batches.USERS_AT_ONCE
+    )
     for result, entry in zip(results["items"], entries, strict=True):
         with suppress(ValueError):
             result["user_id"] = parse_user_id(entry.get("user_id") if isinstance(entry, dict) else None)

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from bellpull.domain.errors import Busy
-from bellpull.store.dynamodb.statements import next_revision, write_each
+from bellpull.store.dynamodb.statements import next_revision, try_each
 from bellpull.store.dynamodb.table import (
     BatchGet,
     Conflict,
@@ -150,6 +150,15 @@ class Documents(Generic[T]):
             raise
         return value
 
+    def create_each(self, values: Mapping[Key, T]) -> dict[Key, T]:
+        """Does what `create` does for each key, in bulk."""
+        stored = dict(values)
+        for key, error in self._swap_each({key: (self.item(key, values[key]), 0) for key in values}).items():
+            if not (isinstance(error, Conflict) and error.item):
+                raise error
+            stored[key] = self.codec.read(error.item)
+        return stored
+
     def change(
         self,
         key: Key,
@@ -194,19 +203,59 @@ class Documents(Generic[T]):
     def change_each(
         self, keys: Collection[Key], edit: Callable[[Key, T], object], blank: Callable[[], T]
     ) -> None:
-        """Does what `change` does for each key, in bulk. It is only for items that never lose their TTL."""
-        stored = BatchGet(self.table, {key: key for key in keys}, lambda item: item).fetch()
-        left: list[tuple[Key, Item | None]] = [(key, stored.get(key)) for key in keys]
-        if len(left) > 1:
-            edited = ((key, old, self._edited(key, partial(edit, key), blank, old)) for key, old in left)
-            writes = [
-                next_revision(self.table, key, new.item, revision_of(old))
-                for key, old, new in edited
-                if new.differs
-            ]
-            conflicts = zip(writes, write_each(writes), strict=True)
-            left = [(write.key, conflict.item) for write, conflict in conflicts if conflict]
-        self.table.aws.each(lambda each: self._change(each[0], partial(edit, each[0]), blank, each[1]), left)
+        """As `try_changes`, but raises the first error."""
+        for result in self.try_changes({key: key for key in keys}, edit, lambda _: blank()).values():
+            if isinstance(result, Exception):
+                raise result
+
+    def try_changes(
+        self,
+        keys: Mapping[Key, K],
+        edit: Callable[[K, T], object],
+        blank: Callable[[K], T],
+        before_write: Callable[[list[K]], Collection[K]] = lambda _: (),
+    ) -> dict[K, T | Exception]:
+        """Does what `change` does for each key, in bulk. Returns each one's stored value, or its error.
+
+        `keys` maps each key to the caller's name for the item. `before_write` gets the names of those that
+        are about to be written, and returns any that must be edited again first. A bulk write removes no
+        attribute, so an edit must not erase its value or remove its TTL.
+        """
+        found = BatchGet(self.table, {key: key for key in keys}, lambda item: item).fetch()
+        left = {key: found.get(key) for key in keys}
+        results: dict[Key, T | Exception] = {}
+        for _ in range(MOST_CONFLICTS):
+            items = {}
+            for key, stored in left.items():
+                try:
+                    edited = self._edited(key, partial(edit, keys[key]), partial(blank, keys[key]), stored)
+                except Exception as error:
+                    results[key] = error
+                else:
+                    results[key] = edited.value
+                    if edited.differs:
+                        items[key] = edited.item
+            try:
+                again = before_write([keys[key] for key in items])
+                ready = [key for key in items if keys[key] not in again]
+                errors = self._swap_each({key: (items[key], revision_of(left[key])) for key in ready})
+            except Exception as error:
+                again, errors = (), dict.fromkeys(items, error)
+            results.update(errors)
+            left = {key: left[key] for key in items if keys[key] in again}
+            left |= {key: error.item for key, error in errors.items() if isinstance(error, Conflict)}
+            if not left:
+                break
+        return {name: Busy() if key in left else results[key] for key, name in keys.items()}
+
+    def _swap_each(self, swaps: Mapping[Key, tuple[Item, int]]) -> dict[Key, Exception]:
+        """Stores each item if the stored one has that revision. Returns the conflicts and other errors."""
+        errors: Sequence[Exception | None]
+        if len(swaps) == 1:
+            errors = [self.table.try_swap(*each) for each in swaps.values()]
+        else:
+            errors = try_each([next_revision(self.table, key, *each) for key, each in swaps.items()])
+        return {key: error for key, error in zip(swaps, errors, strict=True) if error}
 
     def _edited(
         self, key: Key, edit: Callable[[T], object], blank: Callable[[], T], stored: Item | None

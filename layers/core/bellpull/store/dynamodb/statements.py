@@ -67,29 +67,39 @@ def next_revision(
 
 def write_each(writes: Sequence[ConditionalWrite], side: SideWrite | None = None) -> list[Conflict | None]:
     """Returns for each write None if it was made, or else its conflict. No two may have the same key."""
+    conflicts: list[Conflict | None] = []
+    for error in try_each(writes, side):
+        if not (error is None or isinstance(error, Conflict)):
+            raise error
+        conflicts.append(error)
+    return conflicts
+
+
+def try_each(writes: Sequence[ConditionalWrite], side: SideWrite | None = None) -> list[Exception | None]:
+    """As `write_each`, but also returns a statement's other errors. It raises only if a whole call fails."""
     if not writes:
         return []
     batches = writes[0].table.aws.each(
         lambda batch: _execute(batch, side),
         in_batches([*writes, side.write] if side else writes, MOST_WRITES),
     )
-    conflicts = [each for batch in batches for each in batch][: len(writes)]
+    errors = [each for batch in batches for each in batch][: len(writes)]
     # A failed insert does not return the item that is in its way.
     unread = [
         (BatchGet(write.table, {write.key: write.key}, lambda item: item), conflict)
-        for write, conflict in zip(writes, conflicts, strict=True)
-        if conflict and conflict.item is None
+        for write, conflict in zip(writes, errors, strict=True)
+        if isinstance(conflict, Conflict) and conflict.item is None
     ]
     if unread:
         fetch_together(*(read for read, _ in unread))
         for read, conflict in unread:
             conflict.item = next(iter(read.found.values()), None)
-    return conflicts
+    return errors
 
 
-def _execute(writes: Sequence[ConditionalWrite], side: SideWrite | None) -> list[Conflict | None]:
+def _execute(writes: Sequence[ConditionalWrite], side: SideWrite | None) -> list[Exception | None]:
     client = writes[0].table.aws.client("dynamodb")
-    results: list[Conflict | None] = [None] * len(writes)
+    results: list[Exception | None] = [None] * len(writes)
     left = dict(enumerate(map(_request, writes)))
     for attempt in range(BATCH_ATTEMPTS):
         responses = client.batch_execute_statement(Statements=list(left.values()))["Responses"]
@@ -101,13 +111,14 @@ def _execute(writes: Sequence[ConditionalWrite], side: SideWrite | None) -> list
             elif fault in _TEMPORARY:
                 continue
             elif fault:
-                raise ClientError({"Error": {"Code": fault}}, "BatchExecuteStatement")
-            results[place] = error and Conflict(error.get("Item"))
+                results[place] = ClientError({"Error": {"Code": fault}}, "BatchExecuteStatement")
+            elif error:
+                results[place] = Conflict(error.get("Item"))
             del left[place]
         if not left:
             return results
         pause_before_retry(attempt)
-    raise Busy
+    return [Busy() if place in left else result for place, result in enumerate(results)]
 
 
 def _request(write: ConditionalWrite) -> dict[str, Any]:

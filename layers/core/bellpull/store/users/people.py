@@ -1,7 +1,7 @@
 """People, and two indexes to them: by push token, and by email address or phone number."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bellpull.channels.registry import CHANNELS
@@ -11,6 +11,9 @@ from bellpull.domain.people.renumbering import stored_forms
 from bellpull.store import keys
 from bellpull.store.dynamodb.documents import Documents, StoredForm
 from bellpull.store.dynamodb.table import BatchGet, DynamoTable, new_item, text
+
+UserDevice = tuple[str, str]  # a user's id and a device's id
+UserAddress = tuple[str, str]  # a user's id and an email address or phone number
 
 SCAN_SEGMENTS = 16
 _HOLDERS_A_PAGE = 100
@@ -78,6 +81,16 @@ class People:
         """Applies `edit`, which may run several times. To create the person, it must set `exists`."""
         return self._people.change(keys.person(user_id), edit, lambda: absent_person(user_id))
 
+    def try_changes(
+        self,
+        ids: Iterable[str],
+        edit: Callable[[str, Person], object],
+        before_write: Callable[[list[str]], Collection[str]],
+    ) -> dict[str, Person | Exception]:
+        """Does what `change` does for each person, in bulk. See `Documents.try_changes`."""
+        by_key = {keys.person(each): each for each in ids}
+        return self._people.try_changes(by_key, edit, absent_person, before_write)
+
     def scan(self, segment: int, after: str | None, limit: int) -> tuple[list[Person], str | None]:
         items, last = self._people.table.scan(segment, SCAN_SEGMENTS, after, limit)
         return [person for person in map(self._people.codec.read, items) if person.exists], last
@@ -88,10 +101,10 @@ class People:
         return max(users, key=users.__getitem__, default=None)
 
     def claim(self, device: str, user_id: str, stamp: int) -> None:
-        """Takes the device from all other users. Call it inside the `change` that gives it to this user.
+        """Takes the device from all other users. Call it between reading this user and writing them.
 
         Then two users never hold one device, even after a crash: a user who claims it later evicts this
-        user, which makes that `change` start again.
+        user, which makes that write start again.
         """
         claims = self._claims.change(
             keys.device_claims(device),
@@ -103,11 +116,21 @@ class People:
             if rival != user_id:
                 self._evict(device, rival, claimed)
 
-    def claim_if_new(self, device: str, user_id: str, stamp: int, *, dry_run: bool) -> bool:
-        """Claims the device unless another user has it or it was removed. Returns whether it did."""
-        key, mine = keys.device_claims(device), _DeviceClaims({user_id: stamp})
-        claims = (self._claims.get(key) or mine) if dry_run else self._claims.create(key, mine)
-        return claims.users.keys() == {user_id}
+    def claim_if_new(self, wanted: Sequence[UserDevice], stamp: int, *, dry_run: bool) -> set[UserDevice]:
+        """Claims each device unless another user has it or it was removed. Returns those that it refused.
+
+        If several users want one new device, the first gets it.
+        """
+        new = {keys.device_claims(device): _DeviceClaims({user: stamp}) for user, device in reversed(wanted)}
+        if dry_run:
+            claims = new | self._claims.batch_get({key: key for key in new}).fetch()
+        else:
+            claims = self._claims.create_each(new)
+        return {
+            (user, device)
+            for user, device in wanted
+            if claims[keys.device_claims(device)].users.keys() != {user}
+        }
 
     def release(self, device: str, user_id: str, claimed_before: float = math.inf) -> None:
         """Removes the device and its claim from this user, unless they have registered it again since."""
@@ -129,13 +152,13 @@ class People:
         )
         self._claims.change(keys.device_claims(device), forget, _DeviceClaims)
 
-    def index_addresses(self, addresses: Iterable[str], user_id: str) -> None:
+    def index_addresses(self, held: Iterable[UserAddress]) -> None:
         self._state.write(
-            new_item(keys.address_holder(each, user_id), user_id=text(user_id)) for each in addresses
+            new_item(keys.address_holder(address, user), user_id=text(user)) for user, address in held
         )
 
-    def unindex_addresses(self, addresses: Iterable[str], user_id: str) -> None:
-        self._state.write(deletes=(keys.address_holder(address, user_id) for address in addresses))
+    def unindex_addresses(self, held: Iterable[UserAddress]) -> None:
+        self._state.write(deletes=(keys.address_holder(address, user) for user, address in held))
 
     def all_with_address(self, address: str) -> list[Person]:
         people, after = self.with_address(address, _HOLDERS_A_PAGE, None)

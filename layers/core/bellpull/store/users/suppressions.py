@@ -12,6 +12,7 @@ from bellpull.domain.terms import Channel
 from bellpull.store import keys
 from bellpull.store.dynamodb.documents import Documents
 from bellpull.store.dynamodb.table import BatchGet, DynamoTable, key_of, new_item, number
+from bellpull.store.users.people import UserAddress
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,11 +218,11 @@ class Suppressions:
         for key in _keys_of(address):
             self._drop_note(key)
 
-    def remember_former(self, user_id: str, addresses: Iterable[str], stamp: int) -> None:
-        """Keeps a hash of each address that the user gives up, so that their erasure finds its note."""
+    def remember_former(self, given_up: Iterable[UserAddress], stamp: int) -> None:
+        """Keeps a hash of each address that a user gives up, so that their erasure finds its note."""
         self._state.write(
             new_item(keys.former_address(user_id, each), stamp=number(stamp))
-            for address in addresses
+            for user_id, address in given_up
             for each in stored_forms(address)
         )
 

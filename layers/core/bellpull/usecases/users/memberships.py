@@ -16,7 +16,8 @@ from bellpull.store.dynamodb.table import fetch_together
 from bellpull.store.users.people import absent_person
 from bellpull.usecases.reply_size import first_that_fit
 from bellpull.usecases.users.choices import digest_settings, stored_choices
-from bellpull.usecases.users.people import refuse_erased_token, schedule_digest_move
+from bellpull.usecases.users.people import refuse_erased_token
+from bellpull.usecases.users.writes import schedule_digest_move
 
 MOST_BY_USER_TOKEN = 2000
 _EXPORTED_A_PAGE = 1000

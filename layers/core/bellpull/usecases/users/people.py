@@ -11,18 +11,15 @@ from bellpull.domain.people.subscriptions import masked_endpoint
 from bellpull.domain.terms import Json
 from bellpull.domain.timing.clock import rfc3339
 from bellpull.domain.timing.wall_clock import QuietHours
-from bellpull.messaging.jobs import MoveDigestsJob
-from bellpull.pipeline.schedule.timers import enqueue, schedule
-from bellpull.pipeline.shared.requests.new_ids import check_user_ids
 from bellpull.project import Project
 from bellpull.schemas.fields import full_address, invalid
 from bellpull.schemas.people import DeviceRequest, PreferencesRequest
 from bellpull.schemas.profile import MASKED_FIELDS, PLAIN_FIELDS, Profile
 from bellpull.services import Services
+from bellpull.store.users.people import UserDevice
 from bellpull.usecases.merge_patch import merge_attributes, merge_patch
 from bellpull.usecases.users import choices, destinations
-
-_WRITTEN_WITHIN = 30  # seconds; the API's time limit
+from bellpull.usecases.users.writes import write_each
 
 
 def refuse_erased_token(person: Person, stamp: int | None) -> None:
@@ -39,79 +36,24 @@ def existing(services: Services, user_id: str) -> Person:
 
 
 def write(
-    services: Services,
-    user_id: str,
-    edit: Callable[[Person], object],
-    stamp: int | None = None,
-    *,
-    take_devices: bool = True,
+    services: Services, user_id: str, edit: Callable[[Person], object], stamp: int | None = None
 ) -> Person:
-    """Edits or creates the person, and keeps the device claims and the address index in step.
-
-    A new device is taken from whoever had it. Without `take_devices`, `edit` must claim what it adds.
-    """
-    check_user_ids(services, [user_id], "user_id")
-    people = services.store.people
-    addresses: set[str] = set()
-    devices: set[str] = set()
-
-    move_digests: MoveDigestsJob | None = None
+    """Edits or creates the person. A new device is taken from whoever had it."""
 
     def whole_edit(person: Person) -> None:
-        nonlocal move_digests
         refuse_erased_token(person, stamp)
-        had_addresses, had_devices = _addresses(person), _device_ids(person)
-        had_timing, existed = _digest_timing(person), person.exists
         edit(person)
         person.exists = True
-        if existed and _digest_timing(person) != had_timing:
-            move_digests = schedule_digest_move(services, user_id)
-        if take_devices:
-            for device in sorted(_device_ids(person) - had_devices):
-                people.claim(device, user_id, services.clock.stamp())
-        people.index_addresses(_addresses(person) - had_addresses, user_id)
-        services.store.suppressions.remember_former(user_id, had_addresses - _addresses(person), began)
-        addresses.update(had_addresses, _addresses(person))
-        devices.update(had_devices, _device_ids(person))
 
-    began = services.clock.stamp()
-    person = people.change(user_id, whole_edit)
-    if move_digests:
-        enqueue(services, move_digests)
-    people.unindex_addresses(addresses - _addresses(person), user_id)
-    for device in sorted(devices - _device_ids(person)):
-        people.release(device, user_id, claimed_before=began)
-    return person
+    def take(devices: list[UserDevice]) -> list[str]:
+        for _, device in devices:
+            services.store.people.claim(device, user_id, services.clock.stamp())
+        return []
 
-
-def schedule_digest_move(services: Services, user_id: str) -> MoveDigestsJob | None:
-    """Call it before a write that changes when digests close. If it returns a job, queue that afterwards."""
-    if not services.store.digests.has_entries(user_id):
-        return None
-    # This copy of the job runs even if we crash after the write, when a retry would see no change.
-    job = MoveDigestsJob(user_id, services.clock.now())
-    schedule(services, [(job, job.changed_at + _WRITTEN_WITHIN)])
-    return job
-
-
-def forget_addresses(services: Services, person: Person) -> None:
-    """Removes the person from the address index and from their devices' claims. Safe to repeat."""
-    services.store.people.unindex_addresses(_addresses(person), person.id)
-    for device in person.devices:
-        services.store.people.release(device.id, person.id)
-
-
-def _digest_timing(person: Person) -> object:
-    """Returns all that decides when the person's digests close."""
-    return person.digest_time, person.time_zone, person.quiet_hours, choices.digest_settings(person)
-
-
-def _addresses(person: Person) -> set[str]:
-    return {address for address in (person.email, person.phone) if address}
-
-
-def _device_ids(person: Person) -> set[str]:
-    return {device.id for device in person.devices}
+    written = write_each(services, {user_id: whole_edit}, take)[user_id]
+    if isinstance(written, Exception):
+        raise written
+    return written
 
 
 def profile_of(person: Person) -> Json:

@@ -94,7 +94,7 @@ class DeploymentModel:
         rate = f"`rate` in {channel}.providers"
         workers = self._lane(channel).concurrency
         lane = f"workers of the {channel} lane" + " for bulk" * broadcast
-        bookings = 1 / timing.lease_size(provider, broadcast, self._lane(channel).batch)
+        bookings = 1 / timing.round_size(provider, broadcast, self._lane(channel).batch)
         pace = f"writes a second to the {channel} provider's pace item"
         return {
             Limit(f"{channel} messages a second", "setting", provider.rate, rate): 1 / RATE_FRACTION,
@@ -141,8 +141,8 @@ class DeploymentModel:
             f"writes a second to the batches of {cursors}", "fixed", SCAN_SEGMENTS * PARTITION_WRITES
         )
         demand = {
-            workers: (timing.page(fan_out) + timing.chunk(usage, fan_out)) / page,
-            Limit(cursors, "fixed", SCAN_SEGMENTS): timing.page(fan_out) / page,
+            workers: (timing.read_page(fan_out) + timing.route_page(usage, fan_out)) / page,
+            Limit(cursors, "fixed", SCAN_SEGMENTS): timing.read_page(fan_out) / page,
             Limit("writes a second to the progress item", "fixed", 1 / timing.PROGRESS_WRITE): 2 / page,
             Limit("reads a second of the notification", "fixed", PARTITION_READS): 2 / BATCH_SIZE + 2 / page,
             batches: usage.write_units["state"],

@@ -35,12 +35,12 @@ def cpu(usage: Usage, function: topology.Function) -> float:
     return _on_lambda(usage.cpu_ms.get(function.name, 0) / 1000, function)
 
 
-def lease_size(provider: ProviderConfig, broadcast: bool, batch: int) -> int:
-    """Returns how many messages are sent in parallel, under one reservation of the provider's rate."""
-    return min(_taken(provider, broadcast, batch), block_of(provider.rate))
+def round_size(provider: ProviderConfig, broadcast: bool, batch: int) -> int:
+    """Returns how many messages are sent in parallel, under one booking of the provider's rate."""
+    return min(_job_size(provider, broadcast, batch), block_of(provider.rate))
 
 
-def _taken(provider: ProviderConfig, broadcast: bool, batch: int) -> int:
+def _job_size(provider: ProviderConfig, broadcast: bool, batch: int) -> int:
     return send_job_size(provider.rate) if broadcast else batch
 
 
@@ -48,9 +48,8 @@ def sending_waits(
     channel: Channel, provider: ProviderConfig, costs: ProviderCosts, broadcast: bool, batch: int
 ) -> float:
     """Returns the seconds that a sender waits on calls, for one message."""
-    together = lease_size(provider, broadcast, batch)
-    waves = math.ceil(together / THREADS)
-    call = costs.call_seconds * (1 if costs.sends_in_bulk else waves)
+    together = round_size(provider, broadcast, batch)
+    call = costs.call_seconds * (1 if costs.sends_in_bulk else math.ceil(together / THREADS))
     rules = CHANNELS[channel].delivery
     reads = 2 * _BATCH if rules.suppressible else _BATCH  # the deliveries' contexts, then the suppressions
     if broadcast:
@@ -61,10 +60,10 @@ def sending_waits(
     else:
         job = reads + 2 * _QUEUE  # Lambda's receive and delete
         writes = 2 * _BATCH
-    return job / _taken(provider, broadcast, batch) + (_CALL + writes + call) / together
+    return job / _job_size(provider, broadcast, batch) + (_CALL + writes + call) / together
 
 
-def page(fan_out: topology.Function) -> float:
+def read_page(fan_out: topology.Function) -> float:
     """Returns the seconds to scan one page of an audience.
 
     The terms are the job, the notification, the scan, the page, two updates of progress, and two new jobs.
@@ -72,7 +71,7 @@ def page(fan_out: topology.Function) -> float:
     return _QUEUE + _CALL + _SCAN + _on_lambda(_SCAN_CPU, fan_out) + _CALL + 4 * _CALL + 2 * _QUEUE
 
 
-def chunk(usage: Usage, fan_out: topology.Function) -> float:
+def route_page(usage: Usage, fan_out: topology.Function) -> float:
     """Returns the seconds to route one page.
 
     The terms are the job, the notification, the page, the lane's depth, the people, and the recipient

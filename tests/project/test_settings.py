@@ -37,6 +37,20 @@ def test_a_setting_that_aws_would_refuse_names_its_file_and_key(load, text, said
         load(text)
 
 
+@pytest.mark.parametrize(
+    ("title", "said"),
+    [
+        ('{ english = "Orders" }', '"english" must be a locale such as "en" or "de-DE"'),
+        ("{ en = 7 }", 'must be a text, or a text for each locale, such as { en = "Orders" }'),
+        ("7", 'must be a text, or a text for each locale, such as { en = "Orders" }'),
+    ],
+)
+def test_a_bad_title_gets_one_error_that_names_the_cause(load, tmp_path, title, said):
+    with pytest.raises(ProjectError) as raised:
+        load(f'categories.a = {{ kind = "security", channels = ["inbox"], title = {title} }}')
+    assert str(raised.value) == f"{tmp_path / 'bellpull.toml'}: categories.a.title: {said}"
+
+
 @pytest.mark.parametrize("stage", ["data", "live-data", "eu-west-1", "Staging", "a_b", "x" * 17])
 def test_a_stage_whose_name_cannot_name_its_resources_is_refused(load, stage):
     with pytest.raises(ProjectError, match="needs another name"):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from bellpull.channels.config import Section
 from bellpull.channels.email.config import Mailbox
@@ -12,8 +12,24 @@ from bellpull.domain.people.locales import parse_locale
 from bellpull.domain.terms import KINDS, Channel, Kind, Priority
 from bellpull.domain.timing.spans import DAY, KEPT_FOR, parse_digest, parse_span
 
+
+def _text_by_locale(written: object) -> str | dict[str, str]:
+    """Raises one error, where pydantic would give one for each member of the union, under its type's name."""
+    if isinstance(written, str):
+        return written
+    if not isinstance(written, dict) or not all(isinstance(text, str) for text in written.values()):
+        raise ValueError('must be a text, or a text for each locale, such as { en = "Orders" }')
+    texts = {}
+    for locale, text in written.items():
+        try:
+            texts[parse_locale(locale)] = text
+        except ValueError as error:
+            raise ValueError(f'"{locale}" {error}') from None
+    return texts
+
+
 Span = Annotated[int, BeforeValidator(parse_span)]
-TextByLocale = str | dict[Annotated[str, AfterValidator(parse_locale)], str]
+TextByLocale = Annotated[str | dict[str, str], BeforeValidator(_text_by_locale)]
 
 
 class CapConfig(Section):

@@ -11,7 +11,7 @@ from bellpull.domain.timing.clock import Clock
 from bellpull.domain.timing.spans import KEPT_FOR, LONGEST_DIGEST, YEAR
 from bellpull.store import keys
 from bellpull.store.dynamodb.documents import Documents, Editor
-from bellpull.store.dynamodb.table import DynamoTable, new_item
+from bellpull.store.dynamodb.table import BatchGet, DynamoTable, new_item
 
 
 class Broadcasts:
@@ -39,6 +39,9 @@ class Broadcasts:
 
     def progress(self, notification_id: str) -> BroadcastProgress:
         return self._progress.get(keys.broadcast_progress(notification_id)) or BroadcastProgress()
+
+    def progress_of_each(self, ids: Iterable[str]) -> BatchGet[str, BroadcastProgress]:
+        return self._progress.batch_get({keys.broadcast_progress(each): each for each in ids})
 
     def change_progress(
         self, notification_id: str, edit: Callable[[BroadcastProgress], object]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+from bellpull.domain.broadcasts.progress import BroadcastProgress
 from bellpull.domain.decisions.verdicts import NOT_IN_AUDIENCE
 from bellpull.domain.errors import Refused, bad_cursor
 from bellpull.domain.ids import NOTIFICATION_ID
@@ -13,6 +14,7 @@ from bellpull.domain.timing.clock import rfc3339
 from bellpull.pipeline.shared.key_cancels import cancelled_ids
 from bellpull.pipeline.shared.status import broadcast_status, direct_rows, direct_status
 from bellpull.services import Services
+from bellpull.store.dynamodb.table import fetch_together
 from bellpull.topology import DUE, FAN_OUT, Queue
 from bellpull.usecases.delivery_log import describe
 from bellpull.usecases.reply_size import without_excess_content
@@ -89,8 +91,10 @@ def _stall_report(notification: Notification, stall: Stall) -> Json:
     return {"step": stall.step, "since": rfc3339(stall.since), "detail": detail}
 
 
-def _broadcast_report(services: Services, notification: Notification) -> Json:
-    status, counts, recipients = broadcast_status(services, notification)
+def _broadcast_report(
+    services: Services, notification: Notification, progress: BroadcastProgress | None = None
+) -> Json:
+    status, counts, recipients = broadcast_status(services, notification, progress)
     return _summary(services, notification, status) | {
         "recipients": recipients,
         "counts": counts,
@@ -103,8 +107,14 @@ def broadcasts(services: Services, limit: int, cursor: str | None) -> Json:
     if cursor and not re.fullmatch(rf"[0-9]{{16}}_{NOTIFICATION_ID.pattern}", cursor):
         raise bad_cursor()
     ids, following = services.store.broadcasts.newest_first(limit, cursor)
-    found = services.store.notifications.batch_get(ids).fetch()
-    items = [_broadcast_report(services, found[each]) for each in ids if each in found]
+    listed = services.store.notifications.batch_get(ids)
+    progress = services.store.broadcasts.progress_of_each(ids)
+    fetch_together(listed, progress)
+    items = [
+        _broadcast_report(services, listed.found[each], progress.found.get(each, BroadcastProgress()))
+        for each in ids
+        if each in listed.found
+    ]
     return {"items": items, "next": following}
 
 

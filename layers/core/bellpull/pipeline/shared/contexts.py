@@ -24,6 +24,11 @@ from bellpull.store.users.people import absent_person
 _NO_PAUSE = Pause()
 
 
+def holds_keys(notification: Notification) -> bool:
+    """Whether it is a digest with an item that has an `about` key."""
+    return notification.digest is not None and notification.digest.has_keys
+
+
 def load_contexts(
     services: Services,
     deliveries: Sequence[Delivery],
@@ -37,7 +42,7 @@ def load_contexts(
     """Returns a context for each delivery whose notification still exists.
 
     The rows of the deliveries in `stored` are read. `notifications` and `people` are already read.
-    For a report, only what `withdrawal` needs is read. The reads in `also` are made in the same call.
+    For a report, only what shows a withdrawal is read. The reads in `also` are made in the same call.
     """
     store = services.store
     # A caller often creates a user and sends to them straight away, so a single send reads consistently.
@@ -93,10 +98,13 @@ def load_contexts(
     tenants.add_to(loaded)
     if purpose == "report":
         about.add_to(loaded)
+        add_digest_items(services, [each for each in loaded if holds_keys(each.notification)], known, about)
         return loaded
     unfinished = [each for each in loaded if each.delivery.is_unfinished or each.delivery.is_dead_lettered]
     add_address_holders(services, unfinished)
-    add_digest_items(services, [each for each in unfinished if each.notification.digest])
+    # Not all of `known`: a notification from a stream may have been cancelled since.
+    digests = [each for each in unfinished if each.notification.digest]
+    add_digest_items(services, digests, missing.found, about)
     unsent = unfinished + [each for each in loaded if each.delivery.awaits_digest]
     in_digests = [each for each in loaded if each.delivery.waits_for_digest]
     about.add_to(unfinished + in_digests, just_accepted=purpose == "route_accepted")

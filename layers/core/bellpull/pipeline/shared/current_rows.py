@@ -9,8 +9,7 @@ from collections.abc import Iterable, Sequence
 from bellpull.domain.decisions.withdrawal import can_be_stopped, withdrawal, withdrawal_of_digest
 from bellpull.domain.deliveries.delivery import Delivery
 from bellpull.domain.notification import Notification
-from bellpull.pipeline.shared.contexts import load_contexts
-from bellpull.pipeline.shared.reads.digest_items import add_digest_items
+from bellpull.pipeline.shared.contexts import holds_keys, load_contexts
 from bellpull.services import Services
 
 
@@ -33,15 +32,14 @@ def current_rows(
             copies.append(copy := row.copy())
             copy.about = notification.about  # a row does not store them
     contexts = load_contexts(services, copies, notifications=known.values(), purpose="report")
-    add_digest_items(services, [each for each in contexts if _holds_keys(each.notification)])
     withdrawn = [
         (each.delivery, found)
         for each in contexts
         if (found := withdrawal(each) or withdrawal_of_digest(each))
     ]
-    digests = store.deliveries.batch_get(
-        key for row, _ in withdrawn if (key := row.digest_delivery_id)
-    ).fetch()
+    digest_ids = {key for row, _ in withdrawn if (key := row.digest_delivery_id)}
+    digests = {row.id: row for row in rows if row.state}
+    digests |= store.deliveries.batch_get(digest_ids - digests.keys()).fetch()
     stopped = {}
     for row, (stop, at) in withdrawn:
         if can_be_stopped(row, digests.get(row.digest_delivery_id or "")):
@@ -51,8 +49,4 @@ def current_rows(
 
 
 def _may_be_withdrawn(notification: Notification) -> bool:
-    return bool(notification.about or notification.tenant) or _holds_keys(notification)
-
-
-def _holds_keys(notification: Notification) -> bool:
-    return notification.digest is not None and notification.digest.has_keys
+    return bool(notification.about or notification.tenant) or holds_keys(notification)

@@ -42,11 +42,11 @@ def direct_status(notification: Notification, rows: list[Delivery], now: float) 
 
 
 def broadcast_status(
-    services: Services, notification: Notification
+    services: Services, notification: Notification, progress: BroadcastProgress | None = None
 ) -> tuple[NotificationStatus, dict[Status, int], int]:
-    """Returns its status, its counts, and how many recipients it has found so far."""
+    """Returns its status, its counts, and its recipients so far. Pass `progress` if it is already read."""
     broadcasts, now = services.store.broadcasts, services.clock.now()
-    progress = broadcasts.progress(notification.id)
+    progress = progress or broadcasts.progress(notification.id)
     large = progress.recipients > _COUNTED_AFRESH_UP_TO
     if large and progress.counts and now - progress.counted_at < _COUNT_KEPT_FOR:
         counts, waits_for_digests = Counter(progress.counts), progress.waits_for_digests

@@ -12,9 +12,10 @@ class AboutReads:
     """`early` is fetched together with the people, as far as `room` keys allow, so it costs no call.
 
     A full batch has no room. `add_to` then reads only what can matter, which is usually nothing.
+    No key is read twice.
     """
 
-    def __init__(self, services: Services, deliveries: Sequence[Delivery] = (), room: int = 0) -> None:
+    def __init__(self, services: Services, deliveries: Sequence[Delivery], room: int) -> None:
         self._store = services.store
         cancels = {(each.tenant, key) for each in deliveries for key in each.about}
         mutes = {(each.user_id, each.tenant, key) for each in deliveries for key in each.about}
@@ -29,27 +30,26 @@ class AboutReads:
         contexts = [each for each in contexts if each.notification.about]
         if not contexts:
             return
-        cancels = self._store.key_cancels.batch_get(
-            {
-                (each.notification.tenant, key)
-                for each in contexts
-                if not (just_accepted and each.channel.has_provider)
-                for key in each.notification.about
-            }
-            - self._asked_cancels
-        )
-        mutes = self._store.mutes.batch_get(
-            {
-                (each.person.id, each.notification.tenant, key)
-                for each in contexts
-                if each.person.mute_count != 0 and not each.is_mandatory
-                for key in each.notification.about
-            }
-            - self._asked_mutes
-        )
+        wanted_cancels = {
+            (each.notification.tenant, key)
+            for each in contexts
+            if not (just_accepted and each.channel.has_provider)
+            for key in each.notification.about
+        }
+        wanted_mutes = {
+            (each.person.id, each.notification.tenant, key)
+            for each in contexts
+            if each.person.mute_count != 0 and not each.is_mandatory
+            for key in each.notification.about
+        }
+        cancels = self._store.key_cancels.batch_get(wanted_cancels - self._asked_cancels)
+        mutes = self._store.mutes.batch_get(wanted_mutes - self._asked_mutes)
         fetch_together(cancels, mutes)
-        found_cancels, found_mutes = self._cancels.found | cancels.found, self._mutes.found | mutes.found
+        self._asked_cancels |= wanted_cancels
+        self._asked_mutes |= wanted_mutes
+        self._cancels.found |= cancels.found
+        self._mutes.found |= mutes.found
         for context in contexts:
             user, tenant, about = context.person.id, context.notification.tenant, context.notification.about
-            context.cancels = tuple(filter(None, (found_cancels.get((tenant, key)) for key in about)))
-            context.mutes = tuple(filter(None, (found_mutes.get((user, tenant, key)) for key in about)))
+            context.cancels = tuple(filter(None, (self._cancels.found.get((tenant, key)) for key in about)))
+            context.mutes = tuple(filter(None, (self._mutes.found.get((user, tenant, key)) for key in about)))

@@ -18,11 +18,16 @@ from bellpull.pipeline.shared.reads.earlier_channels import add_earlier_channels
 from bellpull.services import Services
 
 
-def add_digest_items(services: Services, contexts: list[DeliveryContext]) -> None:
-    """The items are read each time, so that one that is cancelled or replaced meanwhile is left out."""
+def add_digest_items(
+    services: Services, contexts: list[DeliveryContext], known: dict[str, Notification], about: AboutReads
+) -> None:
+    """The items are read each time, so that one that is cancelled or replaced meanwhile is left out.
+
+    `known` and `about` hold what has just been read for these contexts.
+    """
     digests = [(each, each.notification.digest) for each in contexts if each.notification.digest]
-    item_ids = (item for _, digest in digests for item in digest.items)
-    newest = services.store.notifications.batch_get(item_ids).fetch()
+    item_ids = {item for _, digest in digests for item in digest.items}
+    newest = known | services.store.notifications.batch_get(item_ids - known.keys()).fetch()
     for context, digest in digests:
         delivery, withdrawn = context.delivery, set(digest.withdrawn)
         in_order: list[str] = []
@@ -32,7 +37,7 @@ def add_digest_items(services: Services, contexts: list[DeliveryContext]) -> Non
             found = newest | services.store.notifications.batch_get(set(ids) - newest.keys()).fetch()
             items = [found[item] for item in ids if item in found and not found[item].cancelled]
             context.left_out |= dict.fromkeys(set(ids) - {item.id for item in items}, CANCELLED)
-            context.left_out |= _overtaken(services, context, items)
+            context.left_out |= _overtaken(services, context, items, about)
             context.items[:0] = [item for item in items if item.id not in context.left_out]
             del context.items[:-DIGEST_ITEMS_SHOWN]
             # An older item may be muted or cancelled by key, which nothing records on the digest.
@@ -46,14 +51,16 @@ def add_digest_items(services: Services, contexts: list[DeliveryContext]) -> Non
             delivery.as_digest = DigestRecord.leaving_out(reasons, bulk=digest.bulk)
 
 
-def _overtaken(services: Services, digest: DeliveryContext, items: list[Notification]) -> dict[str, Stop]:
+def _overtaken(
+    services: Services, digest: DeliveryContext, items: list[Notification], about: AboutReads
+) -> dict[str, Stop]:
     """Returns the items that were withdrawn, muted, answered or replaced, or that have expired."""
     events = [replace(digest, notification=item, items=[]) for item in items]
     add_earlier_channels(services, [each for each in events if each.fallback_after is not None])
     stops = {each.notification.id: ALREADY_OPENED for each in events if each.was_opened_elsewhere}
     stops |= {each.notification.id: Stop("suppressed", why) for each in events if (why := each.refused_since)}
     stops |= {item.id: EXPIRED for item in items if item.secrets_dropped}
-    AboutReads(services).add_to(events)
+    about.add_to(events)
     now = services.clock.now()
     unwanted = {each.notification.id: stop for each in events if (stop := withdrawn_or_muted(each, now))}
     items = [item for item in items if item.id not in unwanted]  # they replace no other item

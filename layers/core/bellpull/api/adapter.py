@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -17,6 +18,8 @@ _ADDRESS = re.compile(r"(/v1/suppressions)/(.+)()", re.DOTALL)
 _RECIPIENT = re.compile(r"(/v1/recipients)/(.+?)(/deliveries|/export|)", re.DOTALL)
 _TOPIC = re.compile(r"(/v1/topics)/(.+)(/subscribers)", re.DOTALL)
 _TOPIC_AND_USER = re.compile(r"(/v1/topics)/(.+?)(/subscribers/[^/]+)", re.DOTALL)
+
+_quote = partial(quote, errors="surrogatepass")
 
 # Powertools copies the headers several times, so it gets only those that it reads: for CORS, and for the
 # routes' `Header` parameters.
@@ -42,12 +45,10 @@ def encoded_path(request: ApiRequest) -> str:
     """Percent-encode each id in the path, since Powertools' patterns match no "#", quote, emoji or slash."""
     # A user may be called "subscribers", and only DELETE has a user id after the topic.
     topics = (_TOPIC_AND_USER, _TOPIC) if request.method == "DELETE" else (_TOPIC, _TOPIC_AND_USER)
-    segments = request.path.split("/")
     for pattern in (_ADDRESS, _RECIPIENT, *topics):
         if found := pattern.fullmatch(request.path):
-            segments = [*found[1].split("/"), found[2], *found[3].split("/")[1:]]
-            break
-    return "/".join(quote(segment, safe="", errors="surrogatepass") for segment in segments)
+            return f"{found[1]}/{_quote(found[2], safe='')}{_quote(found[3])}"
+    return _quote(request.path)
 
 
 def decode_segment(segment: str) -> str:

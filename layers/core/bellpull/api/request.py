@@ -12,7 +12,7 @@ from bellpull.schemas.fields import MAX_BODY, full_address, invalid
 from bellpull.services import Services
 from bellpull.topology import IAM_SEND_PREFIX, IAM_SEND_ROUTE
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a first accept has no query
     from bellpull.schemas.queries import TenantQuery
 
 

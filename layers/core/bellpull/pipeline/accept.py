@@ -27,7 +27,7 @@ def accept(
     services: Services, request: NotificationRequest, caller_id: str = "", *, draft: str = ""
 ) -> dict[str, str]:
     key, notifications = request.idempotency_key, services.store.notifications
-    body = _fingerprint(request) if key else ""
+    fingerprint = _fingerprint(request) if key else ""
     try:
         notification = prepare(services, request, caller_id, draft=draft)
         # A repeat must not store its files again: an erasure may have deleted them.
@@ -42,9 +42,9 @@ def accept(
         if stored is None:
             raise
     else:
-        notification.request_hash = hash_to_store(services, notification, body)
+        notification.request_hash = hash_to_store(services, notification, fingerprint)
         stored = notifications.add(notification)
-    if not is_repeat(services, stored, body):
+    if not is_repeat(services, stored, fingerprint):
         raise Refused(
             "idempotency_key_reused",
             "Idempotency-Key: was already used with another body. Give each notification a key of its own.",

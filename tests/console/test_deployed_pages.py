@@ -11,7 +11,7 @@ from moto.dynamodb.models.dynamo_type import DynamoType
 
 from bellpull import topology
 from bellpull.console.redaction import redact
-from bellpull.domain.deliveries.delivery import user_key
+from bellpull.domain.ids import user_key
 from bellpull.project import Project
 from tests.console.pages import words
 from tests.support.browsers import Browser

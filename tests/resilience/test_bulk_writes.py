@@ -4,7 +4,8 @@ from contextvars import Context
 
 import pytest
 
-from bellpull.domain.deliveries.delivery import StoredReceipt, user_key
+from bellpull.domain.deliveries.delivery import StoredReceipt
+from bellpull.domain.ids import user_key
 from bellpull.domain.timing.spans import HOUR
 from bellpull.local.aws import partiql
 from bellpull.local.invocation import Killed

@@ -22,6 +22,11 @@ def notification_id(*parts: object) -> str:
     return "ntf_" + fingerprint(*parts)
 
 
+def user_key(user_id: str) -> str:
+    """Returns a short ASCII hash of the id, for table keys and providers' tags, which limit their text."""
+    return fingerprint("user", user_id)
+
+
 def device_id(push_token: str) -> str:
     return "dev_" + fingerprint(push_token, length=24)
 

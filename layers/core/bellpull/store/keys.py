@@ -12,8 +12,7 @@ import math
 from datetime import date
 from typing import NamedTuple
 
-from bellpull.domain.deliveries.delivery import user_key
-from bellpull.domain.ids import address_hash, fingerprint, within_tenant
+from bellpull.domain.ids import address_hash, fingerprint, user_key, within_tenant
 from bellpull.topology import TIMER_SHARDS
 
 Key = tuple[str] | tuple[str, str]

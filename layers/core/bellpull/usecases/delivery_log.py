@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from bellpull.domain.deliveries.content import Content
-from bellpull.domain.deliveries.delivery import Delivery, Target, user_key
+from bellpull.domain.deliveries.delivery import Delivery, Target
 from bellpull.domain.errors import bad_cursor
+from bellpull.domain.ids import user_key
 from bellpull.domain.people.person import Person
 from bellpull.domain.terms import Json
 from bellpull.domain.timing.spans import KEPT_FOR

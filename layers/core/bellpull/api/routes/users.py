@@ -11,8 +11,8 @@ from bellpull.api.batches import run_batch_in_bulk
 from bellpull.api.operations import ApiRouter
 from bellpull.api.params import PathId, PathLoggedId, PathUserId
 from bellpull.api.request import ApiRequest
-from bellpull.domain.deliveries.delivery import user_key
 from bellpull.domain.errors import Refused
+from bellpull.domain.ids import user_key
 from bellpull.domain.people.person import Person
 from bellpull.domain.terms import Json
 from bellpull.domain.timing.clock import rfc3339

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bellpull.domain.deliveries.digest_outcome import DigestOutcome, DigestRecord
 from bellpull.domain.deliveries.receipts import ReceiptKind
-from bellpull.domain.ids import fingerprint
+from bellpull.domain.ids import user_key
 from bellpull.domain.lease import Lease
 from bellpull.domain.terms import ACCEPTED, UNFINISHED, Channel, PreferenceLevel, Status, stored_as
 
@@ -25,11 +25,6 @@ _RECEIPT_STATUS: dict[ReceiptKind, Status] = {
     "failed": "failed",
 }
 RECEIPT_KINDS = tuple(_RECEIPT_STATUS)
-
-
-def user_key(user_id: str) -> str:
-    """Returns a short ASCII hash of the id, for table keys and providers' tags, which limit their text."""
-    return fingerprint("user", user_id)
 
 
 def delivery_id(user_id: str, stamp: int, notification_id: str, channel: Channel) -> str:

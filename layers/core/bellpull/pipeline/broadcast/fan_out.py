@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from bellpull import topology
 from bellpull.domain.broadcasts.progress import AudiencePage, ReadPageJob
-from bellpull.domain.deliveries.delivery import user_key
+from bellpull.domain.ids import user_key
 from bellpull.domain.notification import Notification
 from bellpull.domain.terms import Channel
 from bellpull.domain.timing.spans import MINUTE

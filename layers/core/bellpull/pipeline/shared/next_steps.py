@@ -14,7 +14,8 @@ from bellpull.channels.registry import channel_traits
 from bellpull.domain.broadcasts.batch import BATCH_SIZE
 from bellpull.domain.decisions.context import DeliveryContext
 from bellpull.domain.decisions.verdicts import CANCELLED, ERASED, PAUSED, SCHEDULED
-from bellpull.domain.deliveries.delivery import Delivery, user_key
+from bellpull.domain.deliveries.delivery import Delivery
+from bellpull.domain.ids import user_key
 from bellpull.domain.notification import Notification
 from bellpull.domain.timing.spans import LONGEST_PAUSE
 from bellpull.messaging.jobs import (

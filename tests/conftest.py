@@ -44,6 +44,7 @@ def _fail_on_errors(logs):
 def start(tmp_path_factory):
     """Makes a `Bell`. What is left out, of the configuration and the templates, is the starter's."""
     from tests.support.harness import Bell
+    from tests.support.reuse import shared_templates
 
     started = []
 
@@ -62,7 +63,8 @@ def start(tmp_path_factory):
         started.append(Bell(folder, **options))
         return started[-1]
 
-    yield start
+    with shared_templates():
+        yield start
     for bell in started:
         bell.close()
     _fail_on_errors([line for bell in started if not bell.allow_errors for line in bell.logs])

@@ -10,18 +10,16 @@ from werkzeug.datastructures import Headers
 
 from bellpull import topology
 from bellpull.aws import is_outage
-from bellpull.domain.releases.history import hash_of
 from bellpull.domain.timing.clock import rfc3339
 from bellpull.local.invocation import Killed, running
 from bellpull.local.runtime.gateway import HttpResponse
 from bellpull.local.runtime.triggers import TriggerEvent
 from bellpull.local.service import KEY, LocalService
-from tests.support.session_pool import borrow_session
+from tests.support.reuse import borrow_session
 
 START = "2027-01-04T12:00:00Z"
 URL = "http://127.0.0.1:8025"
 SDK_SLEEPS = 3.5  # the mean of botocore's three waits after a throttle, of up to 1, 2 and 4 seconds
-_compiled = {}  # templates, by their files' hash and their default locale
 
 
 def instant(written):
@@ -52,19 +50,12 @@ class Bell:
         self.service = LocalService(
             folder, URL, self.logs.append, stopped_at=instant(at), new_session=borrow_session, **options
         )
-        self._share_templates()
         self.providers = self.service.providers
         self.before_call(lambda call: call.is_to_aws and self.aws_calls.append(call))
         self.service.functions.on_crash = self._crashed
         if not statistics:  # they would slow every test, and add to the calls that tests count
             reader = self.service.event_loop.sources["counted"]
             self.service.cloud.dynamodb.readers[topology.DELIVERIES].remove(reader.offer)
-
-    def _share_templates(self):
-        """Services with the same template files compile them once, as one warm container would."""
-        templates = self.wiring.templates
-        key = hash_of(templates.folder.files), self.wiring.project.default_locale
-        self.wiring.templates = _compiled.setdefault(key, templates)
 
     def close(self):
         """Stops the service, and lets the next one use its botocore session. Call it once."""

@@ -20,6 +20,7 @@ def load(tmp_path):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
+        pytest.param("alarm_email = " + "[" * 2000, "is nested too deeply", id="nested"),
         ('alarm_email = "ops"', 'alarm_email: "ops" should look like'),
         ('email.from = "Acme"', 'email.from: "Acme" should look like'),
         ('email.providers = [{ type = "ses", region = "Ireland" }]', "email.providers.0.region: "),

@@ -212,6 +212,8 @@ def load_project(folder: Path, stage: str = "") -> Project:
         raise ProjectError(f"{file}: not found. `bellpull init` starts a project.") from None
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise ProjectError(f"{file}: {error}") from None
+    except RecursionError:
+        raise ProjectError(f"{file}: is nested too deeply") from None
     stages = written.pop("stages", {})
     if not isinstance(stages, dict) or not all(isinstance(each, dict) for each in stages.values()):
         raise ProjectError(f"{file}: stages: write each as a table, such as [stages.staging]")

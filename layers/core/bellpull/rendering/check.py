@@ -118,7 +118,7 @@ def _check_settings(project: Project, folder: Path, templates: Templates) -> lis
 def _stage_names(folder: Path) -> list[str]:
     try:
         stages = tomllib.loads(_config_text(folder)).get("stages")
-    except tomllib.TOMLDecodeError:
+    except (tomllib.TOMLDecodeError, RecursionError):
         return []  # loading the project reports it
     return list(stages) if isinstance(stages, dict) else []
 

@@ -202,7 +202,7 @@ def show(results: dict[str, Any]) -> None:
     for name, result in results.items():
         figures = (result["cpu_calls"], sum(result["aws_calls"].values()), result["usd_per_million"])
         cells = [
-            f"{figure:.2f}" + ("" if most is None else f" ({most:g}){'!' * (round(figure, 2) > most)}")
+            f"{figure:.2f}" + ("" if most is None else f" ({most:g}){'!' * (round(figure, 3) > most)}")
             for figure, most in zip(figures, TARGETS.get(name, (None,) * 3), strict=True)
         ]
         cells += [f"{result[figure]:.2f}" for figure in ("cpu_ms", "read_units", "write_units")]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bellpull.rendering.formatting.values import NULL, READERS, BadTemplateValue
+from bellpull.rendering.formatting.values import NEEDED_CURRENCY, NULL, READERS, BadTemplateValue
 
 Steps = tuple[str | int | None, ...]
 """Keys and indexes. None stands for the current item of a loop over a list."""
@@ -39,10 +39,11 @@ class RequiredDataPath(NamedTuple):
         """Returns the value's path and what is wrong, if rendering is sure to fail on its form."""
         if not self.reader:
             return None
+        unread = (_ABSENT, _UNKNOWN) if self.reader == NEEDED_CURRENCY else (_ABSENT, _UNKNOWN, None, "")
         for turn in self._turns(data):
             steps = _in_turn(self.steps, turn)
             try:
-                if (value := _follow(data, steps)) not in (_ABSENT, _UNKNOWN, None, ""):
+                if (value := _follow(data, steps)) not in unread:
                     READERS[self.reader](value)
             except BadTemplateValue as error:
                 if self._is_reached(data, turn):

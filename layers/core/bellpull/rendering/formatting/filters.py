@@ -66,26 +66,27 @@ def _by_pattern(formats: FormatSettings, value: Any, pattern: str) -> str:
     return format_datetime(moment, read_style(pattern), locale=formats.rules)
 
 
-def _date(formats: FormatSettings, value: Any, style: str = "medium") -> str:
+def _date(formats: FormatSettings, value: Any, style: str = "") -> str:
     from babel.dates import format_date
 
-    if style not in STYLES:
+    if style and style not in STYLES:
         return _by_pattern(formats, value, style)
-    return format_date(read_moment(value, zone(formats.time_zone)), style, formats.rules)
+    return format_date(read_moment(value, zone(formats.time_zone)), style or "medium", formats.rules)
 
 
-def _time(formats: FormatSettings, value: Any, style: str = "short") -> str:
+def _time(formats: FormatSettings, value: Any, style: str = "") -> str:
     from babel.dates import format_time
 
     moment = read_time(value, zone(formats.time_zone))
-    if style not in STYLES:
+    if style and style not in STYLES:
         return _by_pattern(formats, value, style)
-    return format_time(moment, style, locale=formats.rules)
+    return format_time(moment, style or "short", locale=formats.rules)
 
 
-def _datetime(formats: FormatSettings, value: Any, style: str = "medium") -> str:
+def _datetime(formats: FormatSettings, value: Any, style: str = "") -> str:
     from babel.dates import get_datetime_format
 
+    style = style or "medium"
     if style not in STYLES or not isinstance(read_moment(value), datetime):
         return _date(formats, value, style)
     # Babel's own longer styles add seconds, which no notification wants.
@@ -98,10 +99,10 @@ def _without_minus_zero(number: Decimal, places: int) -> Decimal:
     return Decimal(0) if abs(number).scaleb(places) < Decimal("0.5") else number
 
 
-def _number(formats: FormatSettings, value: Any, places: int | None = None) -> str:
+def _number(formats: FormatSettings, value: Any, places: Any = None) -> str:
     from babel.numbers import format_decimal
 
-    if places is None:
+    if places in (None, ""):
         return format_decimal(read_number(value), locale=formats.rules, decimal_quantization=False)
     if not 0 <= places <= MAX_PLACES:
         raise BadTemplateValue(f"`number` shows 0 to {MAX_PLACES} places")
@@ -144,6 +145,8 @@ def _plural(value: Any, one: str | None = None, other: str | None = None, **form
     # Use the plural rules of the template's language, which may be a fallback from the recipient's.
     own_language = language_of(formats.locale) == language_of(formats.text_locale)
     rules = formats.rules if own_language else locale_rules(formats.text_locale)
+    if value == "":
+        return other
     number = read_number(value)
     category = rules.plural_form(int(number) if number == int(number) else number)
     chosen = (forms | {"one": one}).get(category)

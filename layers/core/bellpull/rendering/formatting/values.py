@@ -110,6 +110,9 @@ def read_time(value: Any, zone: tzinfo = UTC) -> datetime:
     return moment
 
 
+NEEDED_CURRENCY = "needed currency"
+"""Every other value may be null or empty. A currency may be so only if it has a default, or no amount."""
+
 READERS: dict[str, Callable[[Any], object]] = {
     "date": read_moment,
     "datetime": read_moment,
@@ -118,6 +121,7 @@ READERS: dict[str, Callable[[Any], object]] = {
     "money": read_number,
     "plural": read_number,
     "currency": read_currency,
+    NEEDED_CURRENCY: read_currency,
     "style": read_style,
 }
 """What reads the value of each filter, `money`'s currency, and a date's style."""

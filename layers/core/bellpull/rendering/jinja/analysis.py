@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import nodes
 
-from bellpull.rendering.formatting.values import READERS
+from bellpull.rendering.formatting.values import NEEDED_CURRENCY, READERS
 from bellpull.rendering.required_data import Expression, RequiredDataPath, Steps
 
 Conditions = tuple[tuple[Expression, bool], ...]
@@ -130,7 +130,8 @@ def _formatted(used: nodes.Filter) -> Iterator[tuple[Steps, str]]:
     """Returns the paths that a filter such as `date` reads, each with its key in `READERS`."""
     read = [(used.node, used.name)]
     if used.name == "money":
-        read.append((filter_argument(used, "currency"), "currency"))  # type: ignore[arg-type]
+        currency = filter_argument(used, "currency")
+        read.append((currency, "currency" if isinstance(currency, nodes.Filter) else NEEDED_CURRENCY))  # type: ignore[arg-type]
     elif used.name in DATE_FILTERS:
         read.append((filter_argument(used, "style"), "style"))  # type: ignore[arg-type]
     for subject, reader in read:
@@ -138,6 +139,13 @@ def _formatted(used: nodes.Filter) -> Iterator[tuple[Steps, str]]:
             subject = subject.node
         if subject and (steps := _steps(subject)):
             yield steps, reader
+
+
+def _with_amount(money: nodes.Filter, scope: Scope, when: Conditions) -> Conditions:
+    """An empty amount is shown as nothing, without a look at the currency."""
+    if money.node and (_steps(money.node) or _guards(money.node)):
+        return (*when, (("ne", _expression(money.node, scope), ("constant", "")), True))
+    return when
 
 
 def inspected_names(node: nodes.Node) -> set[str]:
@@ -183,7 +191,8 @@ def find_required_values(tree: nodes.Template, given: frozenset[str]) -> list[Re
         if isinstance(node, nodes.Filter) and node.name in READERS:
             for path, reader in _formatted(node):
                 if whole := _in_data(path, scope):
-                    yield RequiredDataPath(whole, node.lineno, when, True, reader)
+                    conditions = _with_amount(node, scope, when) if reader == NEEDED_CURRENCY else when
+                    yield RequiredDataPath(whole, node.lineno, conditions, True, reader)
 
         def given_that(test: nodes.Node, outcome: bool) -> Conditions:
             return (*when, (_expression(test, scope), outcome))
@@ -204,9 +213,8 @@ def find_required_values(tree: nodes.Template, given: frozenset[str]) -> list[Re
                 yield from each_of(node.args, scope, (*when, (falls_back, True)), used)
             case nodes.Filter():
                 yield from each_of([node.node], scope, when, node.name not in _LENIENT_FILTERS)
-                if node.name == "money" and node.node and (_steps(node.node) or _guards(node.node)):
-                    # An empty amount is shown as nothing, without a look at the currency.
-                    when = (*when, (("ne", _expression(node.node, scope), ("constant", "")), True))
+                if node.name == "money":
+                    when = _with_amount(node, scope, when)
                 yield from each_of(
                     node.iter_child_nodes(exclude=("node",)), scope, when, node.name == "money"
                 )

@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from bellpull.local.aws import partiql
 from bellpull.local.invocation import Killed
 from tests.support.harness import aws_error
 
@@ -36,3 +37,22 @@ def fail_or_kill(random, share, services=("dynamodb", "sqs")):
             raise Killed
 
     return hook
+
+
+def disturb_statement(monkeypatch, matches, fault, times):
+    """`fault(run)` takes the place of a bulk write's statement that `matches`. Returns those it replaced."""
+    execute, used = partiql.execute, []
+
+    def disturbed(backend, statement, *more):
+        if matches(statement) and len(used) < times:
+            used.append(statement)
+            return fault(lambda: execute(backend, statement, *more))
+        return execute(backend, statement, *more)
+
+    monkeypatch.setattr(partiql, "execute", disturbed)
+    return used
+
+
+def error(code):
+    """Returns the reply to a statement that failed."""
+    return {"Error": {"Code": code}}

@@ -13,6 +13,7 @@ from bellpull.schemas.people import DeviceRequest
 from bellpull.store.dynamodb import statements
 from bellpull.usecases import privacy
 from bellpull.usecases.users import people
+from tests.resilience.faults import disturb_statement, error
 from tests.support.destinations import url_of
 
 USERS = ["ann", "bob", "cy"]
@@ -52,20 +53,7 @@ def is_of_bob(statement, table):
 
 def disturb(monkeypatch, table, fault, times=1):
     """`fault(run)` takes the place of Bob's statement: on `people` his record, on `state` his claim."""
-    execute, used = partiql.execute, []
-
-    def disturbed(backend, statement, *more):
-        if is_of_bob(statement, table) and len(used) < times:
-            used.append(table)
-            return fault(lambda: execute(backend, statement, *more))
-        return execute(backend, statement, *more)
-
-    monkeypatch.setattr(partiql, "execute", disturbed)
-    return used
-
-
-def error(code):
-    return {"Error": {"Code": code}}
+    return disturb_statement(monkeypatch, lambda each: is_of_bob(each, table), fault, times)
 
 
 def just_before_bob_is_written(bell, act):
@@ -93,7 +81,7 @@ def test_twenty_five_users_share_each_call(bell):
 @pytest.mark.parametrize("table", ["people", "state"])
 def test_a_statement_that_is_throttled_once_leaves_no_trace(bell, monkeypatch, table):
     used = disturb(monkeypatch, table, lambda run: error("ThrottlingError"))
-    assert (outcomes(merge(bell)), used) == (["created"] * 3, [table])
+    assert (outcomes(merge(bell)), len(used)) == (["created"] * 3, 1)
     assert_whole(bell)
 
 
@@ -101,7 +89,7 @@ def test_a_statement_that_is_throttled_once_leaves_no_trace(bell, monkeypatch, t
 def test_a_statement_whose_reply_is_lost_finds_its_own_write(bell, monkeypatch, table, status):
     used = disturb(monkeypatch, table, lambda run: run() and error("InternalServerError"))
     reply = merge(bell, webhook={"url": url_of("json"), "format": "json"})
-    assert (outcomes(reply), used) == (["created", status, "created"], [table])
+    assert (outcomes(reply), len(used)) == (["created", status, "created"], 1)
     assert reply.json["items"][1]["webhook_secret"] == bell.wiring.store.people.get("bob").webhook.secret
     assert_whole(bell)
 

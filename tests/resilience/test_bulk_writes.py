@@ -11,6 +11,7 @@ from bellpull.local.aws import partiql
 from bellpull.local.invocation import Killed
 from bellpull.store.deliveries import decode
 from bellpull.store.dynamodb import statements
+from tests.resilience.faults import disturb_statement, error
 from tests.support.harness import START, instant
 from tests.support.plain import crowd, note, plain
 
@@ -35,20 +36,11 @@ def is_step(statement, step):
 
 def disturb(monkeypatch, step, fault, times=1):
     """`fault(run)` takes the place of user 2's statement at this step. Returns the faults that were used."""
-    execute, used = partiql.execute, []
 
-    def disturbed(backend, statement, *more):
-        if is_step(statement, step) and statement.key["pk"]["S"] == user_key("2") and len(used) < times:
-            used.append(step)
-            return fault(lambda: execute(backend, statement, *more))
-        return execute(backend, statement, *more)
+    def matches(statement):
+        return is_step(statement, step) and statement.key["pk"]["S"] == user_key("2")
 
-    monkeypatch.setattr(partiql, "execute", disturbed)
-    return used
-
-
-def error(code):
-    return {"Error": {"Code": code}}
+    return disturb_statement(monkeypatch, matches, fault, times)
 
 
 def send_to_each(bell):

@@ -16,13 +16,14 @@ from bellpull.paths import BUNDLE
 from bellpull.schemas import release_replies, replies
 from bellpull.schemas.people import PreferencesRequest, UserEntry
 from bellpull.schemas.sending import NotificationRequest
+from bellpull.store.dynamodb import statements
 from bellpull.topology import CALLBACK_PATH
 from bellpull_client import ApiError, Client, Unreachable, attachment, schemas
 from bellpull_client.transport import EntryResult
 from clients import generate_python_schemas
+from tests.resilience.faults import disturb_statement, error
 from tests.support.browsers import Browser
 from tests.support.front import LOSE_REPLY
-from tests.support.harness import aws_error
 from tests.support.starter import ORDER
 
 BUSY = {"code": "unavailable", "detail": "Busy."}
@@ -240,9 +241,9 @@ def test_retry_after_is_honoured_unless_it_is_too_long_to_wait(front, client, wa
 
 
 def test_an_unsafe_call_is_repeated_only_if_it_certainly_did_nothing(front, client):
-    for step, error in ((LOSE_REPLY, Unreachable), ((503, {}, BUSY), ApiError)):
+    for step, raised in ((LOSE_REPLY, Unreachable), ((503, {}, BUSY), ApiError)):
         front.script, front.requests = [step], []
-        with pytest.raises(error):
+        with pytest.raises(raised):
             client.mark_all_read("ada")
         assert len(front.requests) == 1
     front.script, front.requests = [(429, {}, {})], []
@@ -250,14 +251,9 @@ def test_an_unsafe_call_is_repeated_only_if_it_certainly_did_nothing(front, clie
     assert len(front.requests) == 2
 
 
-def test_a_batch_entry_that_meets_an_outage_goes_again_and_keeps_its_order(bell, front, client):
-    outages = [aws_error("ThrottlingException")]
-
-    def throttle(call):
-        if outages and call.operation == "PutItem" and "First" in str(call.params):
-            raise outages.pop()
-
-    bell.before_call(throttle)
+def test_a_batch_entry_that_meets_an_outage_goes_again_and_keeps_its_order(front, client, monkeypatch):
+    monkeypatch.setattr(statements, "BATCH_ATTEMPTS", 1)
+    disturb_statement(monkeypatch, lambda each: "First" in str(each), lambda run: error("ThrottlingError"), 1)
     users = [{"user_id": 1, "name": "First"}, {"user_id": 2}, {"user_id": "1", "name": "Last"}]
     results = client.update_users(users)
     assert [(each["index"], "error" in each) for each in results] == [(0, False), (1, False), (2, False)]

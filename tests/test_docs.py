@@ -24,6 +24,7 @@ from tests.support.plain import note, outcomes, person, plain
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BELLPULL = get_command(app)
 WRITTEN_URL = "http://127.0.0.1:8025"
 WEBHOOK_GUIDE = ROOT / "docs/webhook-channel.md"  # its blocks build on each other, so one test follows them
 
@@ -135,7 +136,7 @@ def test_every_command_option_make_target_and_link_that_a_page_names_exists(page
     """This covers, too, the commands that need an AWS account and so cannot be run here."""
     text = page.read_text()
     for line in re.findall(r"(?:^|`|\$\()bellpull ([a-z][^`#\n)&|]*)", text, re.M):
-        command, words = get_command(app), shlex.split(line.replace("'", " ").replace('"', " ").rstrip("\\"))
+        command, words = BELLPULL, shlex.split(line.replace("'", " ").replace('"', " ").rstrip("\\"))
         while hasattr(command, "commands") and words and words[0][0].islower():
             command = command.commands[words.pop(0)]
         options = {name for each in command.params for name in (*each.opts, *each.secondary_opts)} | {

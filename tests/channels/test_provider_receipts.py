@@ -1,4 +1,4 @@
-"""What providers report, read into our own words."""
+"""Parses providers' events into receipts, suppressions and push events."""
 
 import base64
 import copy

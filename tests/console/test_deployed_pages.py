@@ -274,9 +274,8 @@ def test_a_page_for_a_person_with_ten_thousand_rows_makes_at_most_ten_calls(bell
     bell.send(to={"email": "new@example.com"}, **ORDER)  # so that a search also looks for such a recipient
     bell.send(user_id="ada", tenant="acme", **ORDER)
     bell.settle()
-    table = bell.service.cloud.dynamodb._tables[
-        topology.DELIVERIES
-    ]  # 10,000 real writes would take 15 seconds
+    # The rows go straight into the table, since 10,000 real writes would take 15 seconds.
+    table = bell.service.cloud.dynamodb._tables[topology.DELIVERIES]
     theirs = (each for each in table.walk() if each.hash_key.value == user_key("ada"))
     row = next(each for each in theirs if each.range_key.value.endswith("email"))
     stamp, rest = row.range_key.value.split("_", 1)

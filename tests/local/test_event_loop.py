@@ -3,7 +3,8 @@
 import pytest
 
 from bellpull import topology
-from tests.support.harness import START, Killed, aws_error, instant
+from bellpull.local.invocation import Killed
+from tests.support.harness import START, aws_error, instant
 
 T0 = instant(START)
 LOW, HIGH = topology.lane("email", "low"), topology.lane("email", "high")

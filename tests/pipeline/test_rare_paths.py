@@ -1,4 +1,4 @@
-"""Paths that need a permission which nothing else does, so that tests/stack sees each grant in use."""
+"""Paths that alone use some IAM grant. tests/stack fails if a grant is used by no test."""
 
 import base64
 import gzip

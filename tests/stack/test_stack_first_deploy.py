@@ -10,10 +10,11 @@ from botocore.client import BaseClient
 from botocore.exceptions import EndpointConnectionError
 from botocore.validate import validate_parameters
 
+from bellpull.paths import STARTER
 from bellpull.project import load_project
 from infra.account import AccountState, look_up
 from infra.data import protection_handler
-from tests.stack.conftest import STARTER, synthesize
+from tests.stack.conftest import synthesize
 from tests.support.harness import aws_error
 
 ACCOUNT = "123456789012"
@@ -36,8 +37,6 @@ def aws(monkeypatch):
             raise reply
         return reply
 
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.setenv(name, "test")
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
     monkeypatch.setattr(BaseClient, "_make_api_call", answer)
     return fake

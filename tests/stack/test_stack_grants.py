@@ -1,4 +1,4 @@
-"""Each function's synthesized policy, held against the calls that it made in the rest of the suite."""
+"""Each function's synthesized policy, compared with the calls that it made in the rest of the suite."""
 
 import re
 from fnmatch import fnmatchcase

@@ -6,8 +6,8 @@ import lxml.html
 
 from bellpull.console.deployed.provider import StaffIdentity
 from bellpull.console.deployed.sessions import Sessions
-from bellpull.paths import CONFIG_FILE, STARTER
 from tests.support.harness import URL
+from tests.support.starter import CONFIG
 
 ROLES = ("support", "editor", "admin")
 
@@ -18,7 +18,7 @@ def console_config(issuer="http://127.0.0.1:1", more=""):
         f'roles.{role} = {{ emails = ["{role}@example.com"], groups = ["{role}-team"] }}\n' for role in ROLES
     )
     section = f'[console]\nsign_in = "oidc"\nissuer = "{issuer}"\nclient_id = "bellpull"\n{more}\n{roles}'
-    return f"{(STARTER / CONFIG_FILE).read_text('utf-8')}\n{section}"
+    return f"{CONFIG}\n{section}"
 
 
 class StaffBrowser:

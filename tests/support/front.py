@@ -1,4 +1,4 @@
-"""A loopback socket before a `Bell`, for the client and the command line. It can be told to misbehave."""
+"""Serves a `Bell` on loopback, for the client and the command line. It can be told to misbehave."""
 
 import json
 import threading

@@ -1,6 +1,6 @@
 """A pytest plugin that notes each kind of AWS call and metric that the real functions make in the suite.
 
-`make test` names a folder in BELLPULL_RECORDING. Afterwards tests/stack holds the notes against the stack.
+`make test` names a folder in BELLPULL_RECORDING. Afterwards tests/stack compares the notes with the stack.
 """
 
 import json

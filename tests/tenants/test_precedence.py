@@ -8,6 +8,7 @@ from bellpull.domain.people.choice import Choice
 from bellpull.explanations import explain
 from bellpull.tokens import Unsubscribe
 from bellpull.usecases.preferences.unsubscribes import resubscribe, unsubscribe
+from tests.support.harness import URL
 from tests.support.plain import note, outcomes, person, plain, texts
 
 PREFERENCES = "/v1/users/1/preferences"
@@ -91,15 +92,8 @@ def test_an_unsubscribe_from_general_mail_holds_until_a_general_enabled_true(sta
     bell = plain(start, "email", kind="social")
     person(bell)
     bell.put(PREFERENCES + "?tenant=acme", ON)
-    assert (
-        bell.post(
-            bell.wiring.tokens.unsubscribe_url("1", "note", "email", bell.service.clock.stamp()).split(
-                "8025"
-            )[1],
-            key=None,
-        ).status
-        == 200
-    )
+    url = bell.wiring.tokens.unsubscribe_url("1", "note", "email", bell.service.clock.stamp())
+    assert bell.post(url.removeprefix(URL), key=None).status == 200
     for method, body in [("PUT", bell.get(PREFERENCES).json), ("PUT", {}), ("PATCH", choice(enabled=None))]:
         assert bell.request(method, PREFERENCES, body).json["categories"] == OFF["categories"]
         assert in_force(bell, "acme") == (False, "unsubscribed_everywhere")

@@ -41,7 +41,7 @@ def upgraded():
         replay.load(bell, STORED)
         yield bell
     finally:
-        bell.service.close()
+        bell.close()
     assert not (errors := error_report(bell.logs)), errors
 
 

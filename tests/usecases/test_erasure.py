@@ -19,7 +19,7 @@ PRIVATE = (
 
 
 def readable(value):
-    """Everything stored, with what is compressed laid open."""
+    """Returns the stored value as text, with compressed parts unpacked."""
     if isinstance(value, bytes):
         with suppress(zlib.error):
             return zlib.decompress(value).decode()

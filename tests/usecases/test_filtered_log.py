@@ -1,4 +1,4 @@
-"""DynamoDB drops most rows that a filter on the log would, so that they are never parsed."""
+"""DynamoDB filters out most rows that do not match a search of the log, so that we never parse them."""
 
 from bellpull.store import deliveries
 from bellpull.store.dynamodb import documents

@@ -6,8 +6,10 @@ from random import Random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
-from bellpull import topology
+from bellpull import Client, topology
+from bellpull.cli.main import app
 from bellpull.local.invocation import Killed
 from tests.support.harness import START
 from tests.support.plain import note, person, plain
@@ -173,11 +175,6 @@ def test_a_bad_query_names_its_field(bell, query):
 
 
 def test_the_client_and_the_command_show_them(served):
-    from typer.testing import CliRunner
-
-    from bellpull import Client
-    from bellpull.cli.main import app
-
     with Client(served.url, served.key) as client:
         client.send(user_id=1, category="login_code", data={"code": "1"})
         served.service.event_loop.settle()

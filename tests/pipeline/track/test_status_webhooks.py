@@ -19,9 +19,8 @@ def heard(bell):
 
 
 def test_each_change_is_posted_signed_to_the_addresses_that_want_it(start):
-    bell = plain(
-        start, "email", top=HOOKS, at=rfc3339(time.time())
-    )  # the library checks against the real clock
+    # The library checks the timestamp against the real clock.
+    bell = plain(start, "email", top=HOOKS, at=rfc3339(time.time()))
     person(bell, email="bounce@simulator.amazonses.com")
     sent = note(bell, "private words")
     bell.settle()

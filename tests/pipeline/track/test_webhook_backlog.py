@@ -1,4 +1,4 @@
-"""A new reader of the stream is given a day of old records."""
+"""A new stream reader gets up to a day of old records, and must not post them to a status webhook."""
 
 import json
 

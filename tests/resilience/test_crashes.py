@@ -45,7 +45,7 @@ def crash(start, number, when):
     try:
         mixed.check(bell, sent)
     finally:
-        bell.service.close()
+        bell.close()
 
 
 @pytest.mark.parametrize("part", range(PARTS if EVERY_CALL else 1))

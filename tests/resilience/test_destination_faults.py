@@ -29,7 +29,7 @@ def play(start, disturb, audience):
         assert posts.total() <= min(1 + row["lost_replies"], 3), "repeated without a lost reply"
     (row,) = ask(bell, "GET", "/v1/users/3/deliveries")["items"]
     assert row["reason"] in ("destination_gone", "destination_disabled")
-    bell.service.close()
+    bell.close()
     return bell
 
 

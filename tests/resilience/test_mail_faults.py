@@ -57,7 +57,7 @@ def crash(start, provider, number):
     kill = kill_at(number, lambda call: call.function != "tick")
     bell = play(start, provider, lambda bell: bell.after_call(kill))
     assert [type(error) for _, error in bell.crashes] == [Killed]
-    bell.service.close()
+    bell.close()
 
 
 @pytest.mark.parametrize(

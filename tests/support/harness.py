@@ -58,9 +58,9 @@ class Bell:
             self.service.cloud.dynamodb.readers[topology.DELIVERIES].remove(reader.offer)
 
     def close(self):
-        """Stops the service, and lets the next one use its botocore session. Call it once."""
+        """Stops the service, and lets the next one use its botocore session."""
         self.service.close()
-        self.service.session.give_back()
+        self.service.session.give_back(self.service.calls)
 
     @property
     def wiring(self):

@@ -37,9 +37,11 @@ class PooledSession:
     def _handle(self, event, /, **details):
         return self._handlers[event](**details)
 
-    def give_back(self):
-        self.calls, self._handlers = None, dict.fromkeys(self._handlers)
-        _idle_sessions.append(self)
+    def give_back(self, calls):
+        """Does nothing if the service with these `calls` has already given it back."""
+        if self.calls is calls:
+            self.calls, self._handlers = None, dict.fromkeys(self._handlers)
+            _idle_sessions.append(self)
 
 
 def borrow_session(calls):

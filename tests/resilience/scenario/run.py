@@ -30,7 +30,7 @@ def play(start, sequence):
     try:
         run.play(sequence)
     finally:
-        run.bell.service.close()
+        run.bell.close()
     return breaches(run)
 
 

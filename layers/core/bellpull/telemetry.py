@@ -4,21 +4,33 @@ import json
 import threading
 import traceback
 from collections import defaultdict
+from logging import LogRecord
 from typing import IO, Any
 
 from aws_lambda_powertools import Logger
+from aws_lambda_powertools.logging.formatter import RESERVED_LOG_ATTRS, LambdaPowertoolsFormatter
 from aws_lambda_powertools.metrics import EphemeralMetrics
 
 from bellpull.topology import NAMESPACE, Metric
+
+_RECORDS_OWN = frozenset(RESERVED_LOG_ATTRS)
+
+
+class _ShortLines(LambdaPowertoolsFormatter):
+    """Writes only what it is given. CloudWatch adds the time and the function, and charges by the byte."""
+
+    def format(self, record: LogRecord) -> str:
+        given = {
+            key: value for key, value in vars(record).items() if key not in _RECORDS_OWN and value is not None
+        }
+        return self.serialize({"level": record.levelname, "message": record.msg, **given})
 
 
 class Telemetry:
     def __init__(self, service: str, stream: IO[str] | None = None) -> None:
         self._service = service
         self._stream = stream
-        self.log = Logger(service=service, stream=stream, location=None)
-        # CloudWatch already records the time and the function, and charges by the byte.
-        self.log.append_keys(timestamp=None, service=None)
+        self.log = Logger(service=service, stream=stream, logger_formatter=_ShortLines())
         self._values: defaultdict[tuple[tuple[str, str], ...], dict[Metric, list[float]]] = defaultdict(dict)
         self._adding = threading.Lock()
 

@@ -87,6 +87,14 @@ def test_a_repeated_batch_changes_nothing_but_keeps_a_live_token_from_lapsing(be
     assert live_tokens(bell, "ann") == ["token-1"]
 
 
+def test_an_entry_that_is_rejected_takes_no_token_from_a_later_one(bell):
+    rejected = ANN | {"preferences": {"quiet_hours": {"start": "22:00"}}}
+    for dry_run in (True, False):
+        first, second = merge(bell, rejected, ANN | {"user_id": "bob"}, dry_run=dry_run)
+        assert (first["status"], second) == ("rejected", {"index": 1, "user_id": "bob", "status": "created"})
+    assert live_tokens(bell, "bob") == ["token-1"]
+
+
 def test_a_batch_pushes_out_no_device(bell):
     tokens = [{"platform": "fcm", "push_token": f"other-{number}"} for number in range(MAX_DEVICES)]
     merge(bell, {"user_id": "ann", "devices": tokens})

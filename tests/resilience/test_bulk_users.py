@@ -15,6 +15,8 @@ from bellpull.usecases import privacy
 from bellpull.usecases.users import people
 from tests.resilience.faults import disturb_statement, error
 from tests.support.destinations import url_of
+from tests.support.harness import aws_error
+from tests.support.plain import note, plain
 
 USERS = ["ann", "bob", "cy"]
 
@@ -110,6 +112,21 @@ def test_a_claim_that_fails_stores_nobody_without_their_device(bell, monkeypatch
     assert outcomes(merge(bell)) == ["unchanged", 503, 503]
     assert outcomes(merge(bell)) == ["unchanged", "created", "created"]
     assert_whole(bell)
+
+
+def test_a_job_that_cannot_be_queued_for_one_user_leaves_no_old_address_of_another(start):
+    bell = plain(start, "email", 'digest = "1h"', allow_errors=True)
+    bell.user("bob", email="old@example.com")
+    note(bell, user_id=bell.user("ann", email="ann@example.com"))
+    bell.settle()
+
+    def fail_queues(call):
+        if call.service == "sqs":
+            raise aws_error("ServiceUnavailable", 503)
+
+    just_before_bob_is_written(bell, lambda: bell.before_call(fail_queues))
+    assert outcomes(merge(bell, ["ann", "bob"], time_zone="Asia/Tokyo")) == [503, "updated"]
+    assert [each["user_id"]["S"] for each in bell.scan("state") if "user_id" in each].count("bob") == 1
 
 
 def test_a_batch_that_is_killed_after_any_call_can_be_sent_again(bell):

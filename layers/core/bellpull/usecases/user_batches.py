@@ -21,7 +21,7 @@ from bellpull.store.users.people import UserDevice, absent_person
 from bellpull.usecases.preferences import address_opt_outs
 from bellpull.usecases.users import destinations, people
 from bellpull.usecases.users.choices import ignored_notes
-from bellpull.usecases.users.writes import Written, error_recorded_for, write_each
+from bellpull.usecases.users.writes import Written, error_recorded_for, write_people
 
 USERS_AT_ONCE = MOST_WRITES  # so a call that fails takes no more entries with it than it has to
 
@@ -93,15 +93,16 @@ def merge_users(services: Services, entries: Sequence[UserEntry], batch: UserBat
     stamp = services.clock.stamp()
 
     def claim(devices: list[UserDevice]) -> set[str]:
-        taken = services.store.people.claim_if_new(devices, stamp, dry_run=batch.dry_run)
+        taken = services.store.people.claim_if_new(devices, stamp)
         refused.update(taken)
         return {user for user, _ in taken}
 
     if batch.dry_run:
-        claim([(each.user_id, ids.device_id(one.token)) for each in entries for one in each.devices or ()])
+        wanted = [(each.user_id, ids.device_id(one.token)) for each in entries for one in each.devices or ()]
+        refused.update(services.store.people.unclaimable(wanted))
         written = _edit_without_writing(services, merges)
     else:
-        written = write_each(services, {user: merge.edit for user, merge in merges.items()}, claim)
+        written = write_people(services, {user: merge.edit for user, merge in merges.items()}, claim)
         if not batch.keep_opt_outs:
             _lift_address_opt_outs(services, entries, written)
     return [merge.result(written[user]) for user, merge in merges.items()]

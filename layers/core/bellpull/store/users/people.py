@@ -1,7 +1,7 @@
 """People, and two indexes to them: by push token, and by email address or phone number."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bellpull.channels.registry import CHANNELS
@@ -32,6 +32,14 @@ class _DeviceClaims:
     """
 
     users: dict[str, int] = field(default_factory=dict)
+
+
+def _refused(wanted: Iterable[UserDevice], claims: Mapping[keys.Key, _DeviceClaims]) -> set[UserDevice]:
+    return {
+        (user, device)
+        for user, device in wanted
+        if (found := claims.get(keys.device_claims(device))) and found.users.keys() != {user}
+    }
 
 
 def absent_person(user_id: str) -> Person:
@@ -116,21 +124,18 @@ class People:
             if rival != user_id:
                 self._evict(device, rival, claimed)
 
-    def claim_if_new(self, wanted: Sequence[UserDevice], stamp: int, *, dry_run: bool) -> set[UserDevice]:
+    def claim_if_new(self, wanted: Sequence[UserDevice], stamp: int) -> set[UserDevice]:
         """Claims each device unless another user has it or it was removed. Returns those that it refused.
 
         If several users want one new device, the first gets it.
         """
         new = {keys.device_claims(device): _DeviceClaims({user: stamp}) for user, device in reversed(wanted)}
-        if dry_run:
-            claims = new | self._claims.batch_get({key: key for key in new}).fetch()
-        else:
-            claims = self._claims.create_each(new)
-        return {
-            (user, device)
-            for user, device in wanted
-            if claims[keys.device_claims(device)].users.keys() != {user}
-        }
+        return _refused(wanted, self._claims.create_each(new))
+
+    def unclaimable(self, wanted: Sequence[UserDevice]) -> set[UserDevice]:
+        """Returns the devices that another user has, or that were removed."""
+        claim_keys = (keys.device_claims(device) for _, device in wanted)
+        return _refused(wanted, self._claims.batch_get({key: key for key in claim_keys}).fetch())
 
     def release(self, device: str, user_id: str, claimed_before: float = math.inf) -> None:
         """Removes the device and its claim from this user, unless they have registered it again since."""

@@ -19,7 +19,7 @@ from bellpull.services import Services
 from bellpull.store.users.people import UserDevice
 from bellpull.usecases.merge_patch import merge_attributes, merge_patch
 from bellpull.usecases.users import choices, destinations
-from bellpull.usecases.users.writes import write_each
+from bellpull.usecases.users.writes import write_people
 
 
 def refuse_erased_token(person: Person, stamp: int | None) -> None:
@@ -50,7 +50,7 @@ def write(
             services.store.people.claim(device, user_id, services.clock.stamp())
         return []
 
-    written = write_each(services, {user_id: whole_edit}, take)[user_id]
+    written = write_people(services, {user_id: whole_edit}, take)[user_id]
     if isinstance(written, Exception):
         raise written
     return written

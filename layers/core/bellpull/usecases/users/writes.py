@@ -47,7 +47,7 @@ class _AllTries:
     digest_move: MoveDigestsJob | None = None
 
 
-def write_each(
+def write_people(
     services: Services,
     edits: Mapping[str, Callable[[Person], object]],
     claim: Callable[[list[UserDevice]], Collection[str]],
@@ -93,16 +93,16 @@ def write_each(
 
     written = people.try_changes(edits, edit, before_write)
     stored = [user for user in tries if isinstance(written[user], Person)]
-    jobs = [job for user in stored if (job := tries[user].digest_move)]
     addresses = [each for user in stored for each in tries[user].addresses - after[user].addresses]
-    devices = [each for user in stored for each in sorted(tries[user].devices - after[user].devices)]
-    with error_recorded_for(
-        {job.user_id for job in jobs} | {user for user, _ in addresses + devices}, written
-    ):
-        enqueue(services, *jobs)
+    with error_recorded_for([user for user, _ in addresses], written):
         people.unindex_addresses(addresses)
-        for user, device in devices:
-            people.release(device, user, claimed_before=began)
+    for user in stored:
+        with error_recorded_for([user], written):
+            for _, device in sorted(tries[user].devices - after[user].devices):
+                people.release(device, user, claimed_before=began)
+    jobs = [job for user in stored if (job := tries[user].digest_move)]
+    with error_recorded_for([job.user_id for job in jobs], written):
+        enqueue(services, *jobs)
     return written
 
 

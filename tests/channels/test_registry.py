@@ -125,7 +125,9 @@ def send_a_page(folder):
     assert outcomes(first) == [("radio_pager", "delivered")]
 
     link = bell.wiring.tokens.preferences_url("ada", bell.service.clock.stamp())
-    assert "Pager" in bell.get(urlsplit(link).path).text
+    settings = bell.get(urlsplit(link).path).text
+    assert "Pager" in settings
+    assert '[name="channel:radio_pager"]:not(:checked)) .row.radio_pager' in settings  # greys out its rows
 
     bell.user("ada", phone="+12025550123", preferences={"channels": {"radio_pager": False}})
     assert (outcomes(send()), len(pages)) == ([("radio_pager", "suppressed")], 1)

@@ -31,7 +31,9 @@ def _policy_hash(source: str) -> str:
 class PageRenderer:
     """Renders templates with the CSS and script inline, since a second request could be a cold start."""
 
-    def __init__(self, folder: Path, sheet: str, allowed: str = "", script: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, sheet: str, allowed: str = "", script: str | None = None, more_style: str = ""
+    ) -> None:
         self.jinja = Environment(
             loader=FileSystemLoader([folder / "templates", HERE / "templates"]),
             autoescape=True,
@@ -41,7 +43,7 @@ class PageRenderer:
             auto_reload=False,
         )
         sheets = (HERE / "static" / "base.css", folder / "static" / sheet)
-        self._style = "".join(each.read_text("utf-8") for each in sheets)
+        self._style = "".join(each.read_text("utf-8") for each in sheets) + more_style
         self._extra_policy = allowed  # more Content-Security-Policy directives, each after a ";"
         self._script = (folder / "static" / script).read_text("utf-8") if script else ""
         if script:

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from bellpull.api.pages.html import HERE, PageRenderer, sender_name
 from bellpull.api.pages.labels import PageLabels
 from bellpull.api.request import ApiRequest
+from bellpull.channels.registry import CHANNELS
 from bellpull.rendering.locale_order import text_direction
 from bellpull.rendering.phrases.translator import SOURCE_LOCALE, Translator, fill
 from bellpull.rendering.titles import category_description, category_title
@@ -23,7 +24,10 @@ _MOST_ACCEPTED = 20
 
 @cache
 def _renderer() -> PageRenderer:
-    return PageRenderer(HERE, "recipient.css", script="preferences.js")
+    # When a channel is switched off or its address is blocked, its row is greyed out in every category.
+    off = "".join(f'form:has([name="channel:{each}"]:not(:checked)) .row.{each},\n' for each in CHANNELS)
+    greyed_out = off + ".blocked { --accent: var(--edge); --muted: block; --heard: none; }\n"
+    return PageRenderer(HERE, "recipient.css", script="preferences.js", more_style=greyed_out)
 
 
 def mask_address(address: str | None) -> str | None:

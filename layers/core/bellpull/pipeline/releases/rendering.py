@@ -1,6 +1,7 @@
 """Renders a message from its release, or from the one that a rollback has moved it to."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,9 @@ from bellpull.domain.terms import Channel
 from bellpull.pipeline.releases.library import ChosenTemplates, ReleaseLibrary
 from bellpull.rendering import RenderContext, Templates
 from bellpull.rendering.drafts.untrusted import render_untrusted
+from bellpull.rendering.limits import MAX_SECONDS, untrusted_limits
 from bellpull.rendering.required_data import with_tenant
+from bellpull.rendering.templates import Variation
 from bellpull.services import Services
 
 
@@ -33,6 +36,12 @@ class MessageTemplates:
         return frozenset().union(
             *(each.templates.reads(event.template, self.channel) for event, each in pairs)
         )
+
+    def varies_by(self, locale: str) -> Variation:
+        """Says which readers of `locale` get the same message, if it is not a digest."""
+        # This compiles the template, and Jinja runs filters on constants while it compiles.
+        with nullcontext() if self.chosen[-1].trusted else untrusted_limits(MAX_SECONDS):
+            return self.newest.varies_by(self.events[-1].template, self.channel, locale)
 
     def render(self, context: RenderContext) -> Content:
         def render(given: RenderContext) -> Content:

@@ -30,6 +30,7 @@ class Recheck:
         self._composer = composer
         self._pending = pending
         self._read_at = self._clock.now()
+        self._releases = services.store.releases.state()
 
     def ready(self, tasks: list[SendTask]) -> list[SendTask]:
         """Returns the tasks that may be sent now. The others are recorded, dropped or set to be retried."""
@@ -105,9 +106,11 @@ class Recheck:
         self._read_at = self._clock.now()
         loaded = load_contexts(self._services, [task.delivery for task in self._pending.tasks])
         fresh = {context.delivery.id: context for context in loaded}
+        before, self._releases = self._releases, self._services.store.releases.state()
+        may_be_rolled_back = self._releases != before
         for task in self._pending.tasks:
             context = fresh.get(task.delivery.id, task.context)
-            if context != task.context and task not in self._pending.open_calls:
+            if (context != task.context or may_be_rolled_back) and task not in self._pending.open_calls:
                 task.context, task.rendered = context, None
 
 

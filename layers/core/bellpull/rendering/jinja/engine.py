@@ -144,8 +144,8 @@ class CompiledField:
             BUDGET.set(RenderBudget())
             return joined_output(template.root_render_func(template.new_context(seen, shared=True)))
         except Exception as error:
-            frames = walk_tb(error.__traceback__)
-            lines = [line for frame, line in frames if frame.f_globals.get("__jinja_template__") is template]
+            frames, its_globals = walk_tb(error.__traceback__), template.root_render_func.__globals__
+            lines = [line for frame, line in frames if frame.f_globals is its_globals]
             line = template.get_corresponding_lineno(lines[-1]) if lines else 1
             reason = error.reason if isinstance(error, OverLimit) else "render_error"
             raise self._fault(_explained(error), line, reason) from None

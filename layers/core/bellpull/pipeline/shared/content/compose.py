@@ -60,9 +60,7 @@ class Composer:
         notification, channel, locale = context.notification, context.delivery.channel, context.locale
         links = message_links(self._services, context, templates.reads, sign=self._sign_links)
         envelope = envelope_of(context)
-        if not notification.is_broadcast or context.items:
-            return self._render(context, templates, links, envelope)
-        varies_by = templates.newest.varies_by(notification.template, channel, locale)
+        varies_by = templates.varies_by(locale) if notification.is_broadcast and not context.items else "user"
         if varies_by == "user":
             return self._render(context, templates, links, envelope)
         stand_ins = self._stand_ins(links)
@@ -86,7 +84,11 @@ class Composer:
         )
 
     def _stand_ins(self, links: tuple[str, ...]) -> tuple[str, ...]:
-        """Returns the links with tokens that are nobody's, and that no request's data can hold."""
+        """Returns the links with tokens that are nobody's, and that no request's data can hold.
+
+        They are shorter than real ones, so a mail that is sent may exceed `MAX_EMAIL` by the difference.
+        That is harmless: the limit is for the log, which holds no token.
+        """
         if not self._sign_links:
             return links
         return tuple(

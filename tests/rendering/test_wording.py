@@ -1,5 +1,10 @@
 """The fixed text that the delivery log compresses a message against."""
 
+import tracemalloc
+
+import pytest
+
+from bellpull.rendering import Templates
 from tests.support.templates import section
 
 
@@ -18,3 +23,25 @@ def test_languages_that_do_not_fit_in_one_dictionary_each_get_their_own(project)
     templates = project({each: section("inbox", body=f"{each} " * 3000) for each in ("en", "de")})
     german = templates.wording("t_v1", "inbox", "de")
     assert b"de de" in german and b"en en" not in german
+
+
+@pytest.mark.parametrize(
+    ("subject", "html", "comment"),
+    [
+        ("Hi", " " * 90_000, ""),
+        ("Hi", "{% raw %}" + "{" * 90_000 + "{% endraw %}", ""),
+        ("Hi", "a" * 90_000, "{{ content }}" * 900),
+        ("a" * 90_000, "", "{{ subject }}" * 900),
+    ],
+    ids=["spaces", "braces", "contents", "subjects"],
+)
+def test_an_odd_template_takes_little_work_though_no_limit_on_rendering_applies(subject, html, comment):
+    files = {
+        "t/v1/en.toml": section("email", subject=subject, html=f"Hello{html}you"),
+        "_layouts/default.html": "{{ content }}{# " + comment + " #}Goodbye",
+    }
+    tracemalloc.start()
+    wording = Templates(files, "en").wording("t_v1", "email", "en")  # quadratic work would take minutes
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert wording and peak < 40_000_000

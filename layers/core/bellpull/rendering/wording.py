@@ -1,4 +1,7 @@
-"""Predicts a message's text from its template, for the delivery log to use as a zlib dictionary."""
+"""Predicts a message's text from its template, for the delivery log to use as a zlib dictionary.
+
+No limit on rendering applies here, so the work must grow no faster than a published template's length.
+"""
 
 import json
 import re
@@ -11,12 +14,16 @@ from bellpull.rendering.sources import TemplateFault, TemplateField, TemplateSec
 MAX_WORDING = 32_000  # bytes; deflate cannot use more
 MAX_SHARED_WORDING = MAX_WORDING // 2  # leaves room in deflate's window for the data and the message
 
+_LONGEST_SUBJECT = 1000  # characters; a layout may repeat it
 _LINE_BREAK = rb"\n"  # as JSON writes it
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _JINJA = re.compile(
-    r"(?:(?<!\s)\s++(?=\{[{%#]-))?(?:\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\})(?:(?<=-..)\s+)?", re.DOTALL
+    r"(?:(?<!\s)\s++(?=\{[{%#]-))?"
+    r"(?:\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z))"
+    r"(?:(?<=-..)\s+)?",
+    re.DOTALL,
 )
-"""A tag, with the white space that a `-` at either end of it removes."""
+"""A tag, with the white space that a `-` at either end of it removes. An unclosed one takes all the rest."""
 
 
 def fixed_text(sections: Iterable[TemplateSection]) -> bytes:
@@ -43,7 +50,7 @@ def _sketch(field: TemplateField) -> str:
 
 def _typical_message(section: TemplateSection) -> bytes:
     sources = {name: _sketch(field) for name, field in section.fields.items()}
-    known = {"subject": sources.get("subject", ""), "locale": section.locale}
+    known = {"subject": sources.get("subject", "")[:_LONGEST_SUBJECT], "locale": section.locale}
     if section.rules.layout_field:
         known |= locale_variables(section.locale, BUILT_IN)
     layout = None

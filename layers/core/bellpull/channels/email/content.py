@@ -16,6 +16,8 @@ _DIGEST_BYTES = 80_000  # Gmail hides whatever comes after 102 KB
 _HREF = re.compile(r"""\bhref=(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
 _BODY_END = re.compile(r"</body\s*>|\Z", re.IGNORECASE)
 _LAYOUT_SLOT = re.compile(r"\{\{-?\s*content\s*(?:\|[^{}]*)?-?\}\}")
+_MOST_SLOTS = 5  # that a typical message fills
+_TAGS = re.compile(r"(?:(?<!\s)\s++)?(?:<[^<>]*+>\s*+)+")  # with the white space around them
 
 
 def _html_of(texts: Texts) -> str:
@@ -70,10 +72,10 @@ def _digest_fields(title: str, entries: list[str], more: list[str], url: str) ->
 
 def _typical_content(sources: Texts, layout: str | None, unsubscribe_label: str) -> Texts:
     html = sources.get("html", "")
-    text = sources.get("text") or re.sub(r"\s*(?:<[^<>]*>\s*)+", "\n\n", html).strip()
+    text = sources.get("text") or _TAGS.sub("\n\n", html).strip()
     return {
         "subject": sources.get("subject", ""),
-        "html": html if layout is None else _LAYOUT_SLOT.sub(lambda _: html, layout),
+        "html": html if layout is None else _LAYOUT_SLOT.sub(lambda _: html, layout, _MOST_SLOTS),
         "text": f"{text}\n\n{unsubscribe_label}: ",
     }
 

@@ -108,6 +108,7 @@ class Recheck:
         fresh = {context.delivery.id: context for context in loaded}
         before, self._releases = self._releases, self._services.store.releases.state()
         may_be_rolled_back = self._releases != before
+        self._composer.forget_templates()
         for task in self._pending.tasks:
             context = fresh.get(task.delivery.id, task.context)
             if (context != task.context or may_be_rolled_back) and task not in self._pending.open_calls:

@@ -13,6 +13,7 @@ from bellpull.domain.deliveries.content import Content, with_texts_changed
 from bellpull.domain.email.options import PLAIN_ENVELOPE, Envelope
 from bellpull.domain.errors import Unrenderable
 from bellpull.domain.ids import collapse_id, within_tenant
+from bellpull.domain.terms import Channel
 from bellpull.pipeline.releases.rendering import MessageTemplates, templates_to_try
 from bellpull.pipeline.shared.content.links import message_links
 from bellpull.rendering import RenderContext
@@ -44,17 +45,30 @@ class Composer:
         self._services = services
         self._sign_links = sign_links
         self._stand_in = secrets.token_hex(16)
+        self._of_broadcasts: dict[tuple[str, Channel], list[MessageTemplates]] = {}
         self._shared: dict[Hashable, RenderedMessage] = {}
         self._dictionaries: dict[tuple[str, ...], bytes] = {}
 
     def render(self, context: DeliveryContext) -> RenderedMessage:
         """Raises Unrenderable."""
-        events = context.items or [context.notification]
-        *restored, own = templates_to_try(self._services, events, context.delivery.channel)
+        *restored, own = self._templates_to_try(context)
         for templates in restored:
             with suppress(Unrenderable):  # the release that it was accepted with is tried last
                 return self._render_once(context, templates)
         return self._render_once(context, own)
+
+    def forget_templates(self) -> None:
+        """Makes the next message choose its release again, since there may have been a rollback."""
+        self._of_broadcasts.clear()
+
+    def _templates_to_try(self, context: DeliveryContext) -> list[MessageTemplates]:
+        notification, channel = context.notification, context.delivery.channel
+        found = self._of_broadcasts.get((notification.id, channel))
+        if found is None:
+            found = list(templates_to_try(self._services, context.items or [notification], channel))
+            if notification.is_broadcast and not context.items:
+                self._of_broadcasts[notification.id, channel] = found
+        return found
 
     def _render_once(self, context: DeliveryContext, templates: MessageTemplates) -> RenderedMessage:
         notification, channel, locale = context.notification, context.delivery.channel, context.locale

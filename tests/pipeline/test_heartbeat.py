@@ -5,6 +5,7 @@ import pytest
 from bellpull import topology
 from bellpull.pipeline.route.stream import read_stream
 from bellpull.pipeline.send.worker import work_on_lane
+from bench.units import Bill, Meter
 
 INBOX_ONLY = '[categories.note]\nkind = "social"\nchannels = ["inbox"]\n'
 WITH_WEBHOOKS = """
@@ -48,6 +49,15 @@ def test_it_leaves_no_item_message_webhook_or_other_metric(start):
     assert not any(bell.queue(queue).messages for queue in topology.queues(bell.wiring.project.shape))
     directives = (each for line in bell.logs for each in line.get("_aws", {}).get("CloudWatchMetrics", ()))
     assert {metric["Name"] for each in directives for metric in each["Metrics"]} == {"Ticks", "Heartbeats"}
+
+
+def test_an_idle_minute_uses_only_the_units_that_the_idle_cost_counts(bell):
+    beat_for(bell, 1)
+    bell.aws_calls.clear()
+    bell.advance(60)
+    bill = Meter(bell.service.settings).charge(bell.aws_calls, Bill())
+    assert bill.read_units == {"timers": topology.TIMER_SHARDS / 2, "state": 1}
+    assert bill.write_units == {"notifications": 4}
 
 
 def test_with_only_an_inbox_it_ends_at_the_router(start):

@@ -122,8 +122,9 @@ def idle_cost(synthesized):
     (tick,) = (
         f for f in synthesized.resources("Lambda::Function").values() if f["FunctionName"].endswith("tick")
     )
-    # Scheduler, the request, an assumed half second and kilobyte of logs, and a read of each shard.
-    a_tick = 1.00 + 0.20 + 13.3 * tick["MemorySize"] / 1024 * 0.5 + 0.50 + 0.125 * topology.TIMER_SHARDS
+    reads = topology.TIMER_SHARDS / 2 + 1  # each shard of timers, and the live release
+    # Scheduler, the request, an assumed half second and kilobyte of logs, and those reads.
+    a_tick = 1.00 + 0.20 + 13.3 * tick["MemorySize"] / 1024 * 0.5 + 0.50 + 0.125 * reads
     drain_minutes = topology.unused_lanes(synthesized.project.shape).values()
     a_tick += sum(0.50 / minutes for minutes in drain_minutes)  # a receive from each lane, that often
     # Two writes, three SQS calls, and two invocations of an assumed 50 ms at 1 GB with 0.7 KB of logs each.

@@ -18,7 +18,12 @@ _POLLS_A_MINUTE = 15  # Lambda keeps five 20-second polls open on each queue
 _MINUTES_A_MONTH = 730 * 60  # of an average month, as in AWS's own estimates
 _OTHER_ALARMS = 9
 _METRICS_A_CHANNEL, _OTHER_METRICS = 4, 9  # lags, reasons and bounces. They are billed only while in use
-_TICK = Usage(read_units={"timers": topology.TIMER_SHARDS}, invocations=1, gb_seconds=0.125, log_bytes=1024)
+_TICK = Usage(
+    read_units={"timers": topology.TIMER_SHARDS / 2, "state": 1},
+    invocations=1,
+    gb_seconds=0.125,
+    log_bytes=1024,
+)
 _HEARTBEAT = Usage(
     write_units={"notifications": 2}, requests={"sqs_fifo": 3}, invocations=2, gb_seconds=0.1, log_bytes=1400
 )

@@ -33,7 +33,8 @@ class Timers:
         self._table.write(new_item(timer.key, job=text(timer.job)) for timer in timers)
 
     def any_due(self, partition: str, by: float) -> bool:
-        return bool(self._table.query(keys.timers_due(partition, by), limit=1)[0])
+        """May miss a timer that was set a moment ago, which halves the price. The next tick finds it."""
+        return bool(self._table.query(keys.timers_due(partition, by), limit=1, consistent=False)[0])
 
     def due(self, partition: str, by: float) -> Iterator[list[Timer]]:
         for items in self._table.pages(keys.timers_due(partition, by)):

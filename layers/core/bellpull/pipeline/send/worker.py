@@ -29,7 +29,9 @@ def work_on_lane(services: Services, event: Mapping[str, Any], seconds_left: flo
 
 def send(services: Services, messages: Sequence[ReceivedMessage], deadline: float) -> dict[str, float]:
     """Returns retry delays by SQS message id. The jobs are all single sends, or one broadcast batch."""
-    jobs = [(message, job) for message in messages for job in message.send_jobs]
+    jobs = [(message, job) for message in messages for job in message.send_jobs if job.users]
+    if not jobs:  # only heartbeats
+        return {}
     with open_writer(services, jobs[0][1]) as writer:
         tasks = _load_tasks(services, writer, jobs)
         pending = PendingTasks(tasks)

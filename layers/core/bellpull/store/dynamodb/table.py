@@ -145,6 +145,7 @@ class DynamoTable:
         backwards: bool = False,
         after: str | None = None,
         containing: Sequence[str] = (),
+        consistent: bool = True,
     ) -> tuple[list[Item], str | None]:
         """Returns one page of items, and the `after` for the next page if there may be one.
 
@@ -156,6 +157,7 @@ class DynamoTable:
             "KeyConditionExpression": "pk = :pk AND sk BETWEEN :first AND :last",
             "ExpressionAttributeValues": {":pk": text(partition), ":first": text(first), ":last": text(last)},
             "ScanIndexForward": not backwards,
+            "ConsistentRead": consistent,
         }
         if containing:
             texts = {f":text{place}": text(each) for place, each in enumerate(containing)}
@@ -170,7 +172,7 @@ class DynamoTable:
         return reply["Items"], reply.get("LastEvaluatedKey", {}).get("sk", {}).get("S")
 
     def raw_query(self, **request: Any) -> dict[str, Any]:
-        reply: dict[str, Any] = self._client.query(TableName=self.name, ConsistentRead=True, **request)
+        reply: dict[str, Any] = self._client.query(TableName=self.name, **{"ConsistentRead": True} | request)
         return reply
 
     def pages(

@@ -13,7 +13,7 @@ from infra.bundling import BundlingError
 
 _OWN_RIGS = ("unkind", "cold_start", "dev_start", "live_bell", "ten_million")
 _PARTS = (*hot_paths.PATHS, *_OWN_RIGS, *large.PARTS)
-_SLOW = ("unkind", *large.PARTS)
+_SLOW = ("broadcast_paced", "unkind", *large.PARTS)
 _RECORDED = (*(name for name in hot_paths.TARGETS if not name.endswith("_alone")), "sms", "push_alone")
 
 

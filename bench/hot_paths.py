@@ -171,6 +171,7 @@ PATHS: dict[str, Callable[[HotPaths], tuple[Tally, int]]] = {
         HotPaths.direct, category="login_code", channel="sms", status="delivered", waves=1, wave=1
     ),
     "mixed": HotPaths.mixed,
+    "broadcast_paced": partial(HotPaths.broadcast, channel="email", status="delivered", stage="paced"),
 }
 
 

@@ -25,6 +25,9 @@ roles.admin.emails = ["staff@example.com"]
 [stages.web]
 push.providers = [{ type = "web", contact = "mailto:staff@example.com" }]
 
+[stages.paced]
+email.providers = [{ type = "ses", rate = 14 }]
+
 [stages.pinpoint]
 push.providers = [{ type = "pinpoint", rate = 200_000 }]
 """

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import methodcaller
 from typing import Any
 
@@ -44,7 +45,6 @@ class Composer:
     def __init__(self, services: Services, *, sign_links: bool = False) -> None:
         self._services = services
         self._sign_links = sign_links
-        self._stand_in = secrets.token_hex(16)
         self._of_broadcasts: dict[tuple[str, Channel], list[MessageTemplates]] = {}
         self._shared: dict[Hashable, RenderedMessage] = {}
         self._dictionaries: dict[tuple[str, ...], bytes] = {}
@@ -66,7 +66,7 @@ class Composer:
         found = self._of_broadcasts.get((notification.id, channel))
         if found is None:
             found = list(templates_to_try(self._services, context.items or [notification], channel))
-            if notification.is_broadcast and not context.items:
+            if _has_audience(context):
                 self._of_broadcasts[notification.id, channel] = found
         return found
 
@@ -74,7 +74,7 @@ class Composer:
         notification, channel, locale = context.notification, context.delivery.channel, context.locale
         links = message_links(self._services, context, templates.reads, sign=self._sign_links)
         envelope = envelope_of(context)
-        varies_by = templates.varies_by(locale) if notification.is_broadcast and not context.items else "user"
+        varies_by = templates.varies_by(locale) if _has_audience(context) else "user"
         if varies_by == "user":
             return self._render(context, templates, links, envelope)
         stand_ins = self._stand_ins(links)
@@ -96,6 +96,10 @@ class Composer:
         return replace(
             shared, content=content, unsubscribe_url=unsubscribe_url, packed=self.pack(context, shared)
         )
+
+    @cached_property
+    def _stand_in(self) -> str:
+        return secrets.token_hex(16)
 
     def _stand_ins(self, links: tuple[str, ...]) -> tuple[str, ...]:
         """Returns the links with tokens that are nobody's, and that no request's data can hold.
@@ -177,6 +181,11 @@ class Composer:
             unsubscribe if context.channel.one_click_unsubscribe and unsubscribe else None,
             envelope,
         )
+
+
+def _has_audience(context: DeliveryContext) -> bool:
+    """Whether others get a message from the same data: it is a broadcast, and not a digest."""
+    return context.notification.is_broadcast and not context.items
 
 
 def _token(link: str) -> str:

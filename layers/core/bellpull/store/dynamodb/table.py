@@ -157,7 +157,6 @@ class DynamoTable:
             "KeyConditionExpression": "pk = :pk AND sk BETWEEN :first AND :last",
             "ExpressionAttributeValues": {":pk": text(partition), ":first": text(first), ":last": text(last)},
             "ScanIndexForward": not backwards,
-            "ConsistentRead": consistent,
         }
         if containing:
             texts = {f":text{place}": text(each) for place, each in enumerate(containing)}
@@ -168,11 +167,11 @@ class DynamoTable:
             request["Limit"] = limit
         if after:
             request["ExclusiveStartKey"] = keyed((partition, after))
-        reply = self.raw_query(**request)
+        reply = self.raw_query(consistent=consistent, **request)
         return reply["Items"], reply.get("LastEvaluatedKey", {}).get("sk", {}).get("S")
 
-    def raw_query(self, **request: Any) -> dict[str, Any]:
-        reply: dict[str, Any] = self._client.query(TableName=self.name, **{"ConsistentRead": True} | request)
+    def raw_query(self, *, consistent: bool = True, **request: Any) -> dict[str, Any]:
+        reply: dict[str, Any] = self._client.query(TableName=self.name, ConsistentRead=consistent, **request)
         return reply
 
     def pages(

@@ -1,8 +1,6 @@
 """How long `bellpull dev` takes to give its first reply, and to reset, on the wall clock."""
 
-import json
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,6 +11,7 @@ import urllib3
 
 from bellpull.paths import STARTER
 from bellpull.testing.service import started
+from rehearsal.commands import local_service
 
 TARGET = 3
 RESET_TARGET_MS = 100
@@ -22,16 +21,10 @@ _RESETS = 15
 
 def _start_once() -> float:
     began = time.monotonic()
-    with subprocess.Popen(
-        [Path(sys.executable).with_name("bellpull"), "dev", "--port", "0", "--json"], stdout=subprocess.PIPE
-    ) as process:
-        try:
-            url = json.loads(process.stdout.readline())["url"]
-            if (status := urllib3.request("GET", f"{url}/health").status) != 200:
-                raise RuntimeError(f"The local service answered {status}.")
-            return time.monotonic() - began
-        finally:
-            process.terminate()
+    with local_service(Path(sys.executable).parent, Path.cwd()) as service:
+        if (status := urllib3.request("GET", f"{service['url']}/health").status) != 200:
+            raise RuntimeError(f"The local service answered {status}.")
+        return time.monotonic() - began
 
 
 def _reset_ms(messages: int, rounds: int) -> float:

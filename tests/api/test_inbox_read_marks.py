@@ -1,5 +1,7 @@
 """Which items count as read: after `read`, after `read-all` with or without `through`, and after a replay."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.support.plain import crowd, inbox, note, plain
@@ -40,19 +42,26 @@ def test_an_item_that_is_not_in_this_inbox_is_refused(start):
     assert unread(bell) == ["mine"]
 
 
-def overtaken_broadcast(start, seconds):
-    """Returns a service where "slow" is listed below "quick", but arrived this much later."""
+@contextmanager
+def broadcast_held_back(start):
+    """Broadcasts "slow", then sends "quick". The broadcast arrives only when the block ends."""
     bell = plain(start, "inbox")
     crowd(bell, 1)
     held_back = []
     bell.stand_in("fan-out", lambda event, context: held_back.append(event))
     note(bell, "slow", topic="all")
     note(bell, "quick")
-    bell.settle()
-    bell.advance(seconds)
+    yield bell
     del bell.service.functions.stand_ins["fan-out"]
     bell.invoke("fan-out", held_back[0])
     bell.settle()
+
+
+def overtaken_broadcast(start, seconds):
+    """Returns a service where "slow" is listed below "quick", but arrived this much later."""
+    with broadcast_held_back(start) as bell:
+        bell.settle()
+        bell.advance(seconds)
     assert unread(bell) == ["quick", "slow"]
     return bell
 
@@ -104,17 +113,9 @@ def test_the_badge_follows_reads_and_read_all(start):
 
 
 def test_an_older_event_written_after_read_all_is_unread(start):
-    bell = plain(start, "inbox")
-    crowd(bell, 1)
-    held_back = []
-    bell.stand_in("fan-out", lambda event, context: held_back.append(event))
-    note(bell, "slow", topic="all")
-    note(bell, "quick")
-    bell.advance(10)
-    bell.post("/v1/users/1/inbox/read-all")
-    del bell.service.functions.stand_ins["fan-out"]
-    bell.invoke("fan-out", held_back[0])
-    bell.settle()
+    with broadcast_held_back(start) as bell:
+        bell.advance(10)
+        bell.post("/v1/users/1/inbox/read-all")
     assert [item["body"] for item in inbox(bell, query="?unread=true")] == ["slow"]
 
 
